@@ -8,7 +8,7 @@ from typing import Literal
 import pandas as pd
 
 from survsel.book import data_folder
-from survsel.papers.pages import mean_se
+from survsel.papers.pages import listing, mean_se
 
 ABOUT = 0.05
 REPRODUCED, NOT_REPRODUCED = "reproduced", "not reproduced"
@@ -96,3 +96,7 @@ class Claims:
     def tally(self) -> Counter[str]:
         """How many claims have each verdict."""
         return Counter(self.table()["Verdict"])
+
+    def tally_text(self) -> str:
+        """The `tally`, for a sentence."""
+        return listing(f"{total} “{verdict}”" for verdict, total in self.tally().most_common())

@@ -70,6 +70,12 @@ class StudyCohort:
     endpoint: str
     subtypes: dict[str, np.ndarray] = field(default_factory=dict, repr=False)
 
+    @property
+    def label(self) -> str:
+        """The name, with how the cohort stands to the paper's."""
+        forms = {"paper": "{}", "same-endpoint": "{} (not the paper's)", "stand-in": "the {} stand-in"}
+        return forms[self.kind].format(self.name)
+
 
 def cohorts_folder() -> Path:
     """``$SURVSEL_COHORTS``, or ``data/cohorts``."""

@@ -59,6 +59,23 @@ def mean_se_of(values: Iterable[float], digits: int = 3) -> str:
     return mean_se(series.mean(), series.sem(), digits)
 
 
+def with_se(means: pd.Series, errors: pd.Series, digits: int = 3) -> pd.Series:
+    """A column of `mean_se`."""
+    cells = [mean_se(*pair, digits) for pair in zip(means, errors, strict=True)]
+    return pd.Series(cells, means.index, object)
+
+
+def p_value(p: float) -> str:
+    """``0.062``, or ``< 0.001``."""
+    return "< 0.001" if p < 0.001 else number(p, 3)
+
+
+def span(values: Iterable[float], digits: int = 2) -> str:
+    """``0.83 to 0.95``, or one number if the ends round alike."""
+    ordered = sorted(values)
+    return " to ".join(dict.fromkeys(number(end, digits) for end in (ordered[0], ordered[-1])))
+
+
 def listing(items: Iterable[object], empty: str = "none") -> str:
     """``a, b and c``."""
     *first, last = [str(item) for item in items] or [empty]

@@ -25,7 +25,7 @@ from survsel.book import data_folder
 from survsel.papers.spot_check import spot_check
 from survsel.papers.study import Study, Tables
 
-__all__ = ["Study", "Tables", "discard_chunks", "load", "recompute", "stored"]
+__all__ = ["Study", "Tables", "discard_chunks", "load", "recompute", "replicates_from", "stored"]
 
 CHUNKS = 200  # fixed, so that sums do not depend on the number of workers
 MANY_VALUES = 4096  # a column with more is measurements, not settings, and is kept in single precision
@@ -66,6 +66,14 @@ def discard_chunks(study: Study) -> None:
     """Make the study's next run start from nothing."""
     with _lock(study):
         shutil.rmtree(_local(study) / "chunks", ignore_errors=True)
+
+
+def replicates_from(variable: str, default: int) -> int:
+    """The number of replicates, which this environment variable can change for a trial."""
+    text = os.environ.get(variable) or str(default)
+    if not text.isdecimal() or int(text) < 2:
+        raise ValueError(f"{variable} must be a whole number of at least 2, not {text!r}.")
+    return int(text)
 
 
 def _root() -> Path:

@@ -14,7 +14,6 @@ from survsel import plots
 from survsel.papers.breast import shapes
 from survsel.papers.breast.results import CORRECTIONS, Analysis
 from survsel.papers.breast.study import DOUBLE_LOOP, LASSO, METHODS, MUB, NESTED, ONCE, PROTOCOLS
-from survsel.plots.style import GUIDE
 
 AUCPR = "AUCPR"
 _DASHES: dict[float, Any] = {0.5: ":", 1.0: "-", 1.5: "--", 2.0: "--"}
@@ -33,7 +32,7 @@ def rules() -> None:
     """Figure 2."""
     values = shapes.rule_values(np.linspace(0, 8, 201))
     for ax in _mirrored(values, -1, "Least-squares estimate", "Penalised estimate"):
-        ax.axline((0, 0), slope=1, **GUIDE)
+        ax.axline((0, 0), slope=1, **plots.GUIDE)
 
 
 def coefficients(analyses: Sequence[Analysis]) -> None:
@@ -98,7 +97,7 @@ def estimates(analyses: Sequence[Analysis], panels: Sequence[str]) -> None:
                 _boxes(ax, found, shift, 0.3, plots.color(method))
             ax.set_xticks(range(len(protocols)), [_TICKS[protocol] for protocol in protocols])
             ax.set(xlim=(-0.55, len(protocols) - 0.45))
-            ax.axhline(a.y.mean() if panel == AUCPR else 0.5, **GUIDE)
+            ax.axhline(a.y.mean() if panel == AUCPR else 0.5, **plots.GUIDE)
     for panel, ax in zip(panels, axes[0], strict=True):
         ax.set_title({AUCPR: AUCPR, DOUBLE_LOOP: "AUC"}.get(panel, f"AUC, {panel.lower()}"))
     _method_legend(figure)
@@ -110,7 +109,7 @@ def extra_genes(analyses: Sequence[Analysis]) -> None:
         _boxes(ax, [a.extra_genes(protocol) for protocol in PROTOCOLS], 0, 0.4, "#555555")
         ax.set_xticks(range(len(PROTOCOLS)), PROTOCOLS)
         ax.yaxis.set_major_locator(MaxNLocator(5, integer=True))
-        ax.axhline(0, **GUIDE)
+        ax.axhline(0, **plots.GUIDE)
 
 
 def selection(analyses: Sequence[Analysis]) -> None:

@@ -6,7 +6,7 @@ from survsel.core.wording import count
 from survsel.papers.breast.results import Results
 from survsel.papers.breast.study import BASELINE, DOUBLE_LOOP, FOLDS, LASSO, METHODS, MUB, NESTED, ONCE
 from survsel.papers.breast.tables import interval_text
-from survsel.papers.pages import Markdown, escape, listing, number
+from survsel.papers.pages import Markdown, escape, listing, number, p_value, span
 
 _NAMES = {MUB: "MUB", LASSO: "the LASSO", BASELINE: "subtype alone"}
 
@@ -14,15 +14,10 @@ _NAMES = {MUB: "MUB", LASSO: "the LASSO", BASELINE: "subtype alone"}
 def headline() -> Markdown:
     """The chapter's main findings on the cohort that is present, for the preface."""
     results = Results().load(check=False)
-    first = f"In predicting {results.data.endpoint} ({label(results)}), {_gene_counts(results)}."
+    first = f"On {escape(results.data.label)}, to predict {results.data.endpoint}, {_gene_counts(results)}."
     return Markdown(
         f"{first} {_accuracy(results)} {_baseline(results) if results.data.subtypes else ''}".strip()
     )
-
-
-def label(results: Results) -> Markdown:
-    """The cohort's name, for captions."""
-    return escape(results.data.name + " stand-in" * (results.data.kind == "stand-in"))
 
 
 def cohort(results: Results) -> Markdown:
@@ -170,10 +165,9 @@ def _nesting(results: Results) -> str:
 
 def _delong(results: Results) -> str:
     test = results.pooled.fit.delong
-    p = "p < 0.001" if test.p_value < 0.001 else f"p = {number(test.p_value, 3)}"
     return (
         f"The apparent AUC is {number(test.auc_first)} for MUB and {number(test.auc_second)} for the LASSO, "
-        f"and DeLong's test gives {p}."
+        f"and DeLong's p-value is {p_value(test.p_value)}."
     )
 
 

@@ -1,6 +1,5 @@
 """The chapter's results: for each analysis, the fits on everyone and a validation for each protocol."""
 
-import os
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -11,7 +10,7 @@ import pandas as pd
 from survsel.papers.breast import study
 from survsel.papers.breast.study import DOUBLE_LOOP, FOLDS, LASSO, METHODS, MUB, POOLED, PROTOCOLS
 from survsel.papers.cohorts import StudyCohort, load_breast
-from survsel.papers.store import Study, load
+from survsel.papers.store import Study, load, replicates_from
 from survsel.validation.baselines import steps_of
 from survsel.validation.delong import delong_test
 from survsel.validation.estimates import overlap_interval, overlap_term
@@ -117,12 +116,7 @@ class Results:
 
     def __init__(self, data: StudyCohort | None = None) -> None:
         self.data = data or load_breast()
-        setting = os.environ.get("SURVSEL_BREAST_REPLICATES") or str(BOOTSTRAPS)
-        if not setting.isdecimal() or int(setting) < 2:
-            raise ValueError(
-                f"SURVSEL_BREAST_REPLICATES must be a whole number of at least 2, not {setting!r}."
-            )
-        self.bootstraps = int(setting)
+        self.bootstraps = replicates_from("SURVSEL_BREAST_REPLICATES", BOOTSTRAPS)
         self.repeats = max(1, self.bootstraps * REPEATS // BOOTSTRAPS)
         X, y = self.data.cohort.X, np.asarray(self.data.cohort.y)
         self.groups = {POOLED: np.ones(len(y), bool), **self.data.subtypes}

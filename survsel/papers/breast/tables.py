@@ -8,7 +8,7 @@ import pandas as pd
 from survsel.papers.breast.results import CORRECTIONS, Results
 from survsel.papers.breast.study import BASELINE, DOUBLE_LOOP, LASSO, METHODS, MUB, NESTED, ONCE, PROTOCOLS
 from survsel.papers.claims import published
-from survsel.papers.pages import MISSING, mean_se, number, percent
+from survsel.papers.pages import MISSING, mean_se, number, p_value, percent
 from survsel.plots.intervals import most_selected
 from survsel.validation.metrics import auc
 
@@ -69,7 +69,7 @@ def comparisons(results: Results) -> pd.DataFrame:
         {
             "Analysis": a.name,
             "Apparent": a.fit.delong.difference,
-            "DeLong p": "< 0.001" if a.fit.delong.p_value < 0.001 else number(a.fit.delong.p_value, 3),
+            "DeLong p": p_value(a.fit.delong.p_value),
             "Out of bag, nested": interval_text(a.difference(NESTED, MUB, LASSO)),
             DOUBLE_LOOP: interval_text(a.difference(DOUBLE_LOOP, MUB, LASSO)),
         }

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from survsel import plots
 from survsel.papers.cohorts import StudyCohort, load_survset
 from survsel.papers.comparison.study import COHORTS, FOLDS, REPEATS, outer_fold, plan
-from survsel.papers.pages import Markdown, listing, mean_se, number
+from survsel.papers.pages import Markdown, listing, number, with_se
 from survsel.papers.store import Study, load
 from survsel.validation.result import Validation
 
@@ -58,8 +58,7 @@ class Results:
 
     def by_cohort(self, measure: str, digits: int) -> pd.DataFrame:
         """A row per model and a column per cohort, with standard errors."""
-        pairs = zip(self.summary[measure], self.summary[f"{measure}_se"], strict=True)
-        cells = pd.Series([mean_se(mean, se, digits) for mean, se in pairs], index=self.summary.index)
+        cells = with_se(self.summary[measure], self.summary[f"{measure}_se"], digits)
         return cells.unstack("cohort").loc[[*self.methods, "null"], list(COHORTS)].rename_axis("Method")
 
     @cached_property
@@ -83,7 +82,7 @@ class Results:
 
     def overall_table(self) -> pd.DataFrame:
         table = self.overall
-        gains = [mean_se(gain, se) for gain, se in zip(table["gain"], table["gain_se"], strict=True)]
+        gains = with_se(table["gain"], table["gain_se"])
         columns = {"Concordance": table["c_index"], f"Less {DEFAULT}": gains, "AUC(t)": table["auc"]}
         columns |= {"Brier": table["brier"], "Genes": table["n_genes"], "Stability": table["stability"]}
         return pd.DataFrame(columns | {"Seconds": table["seconds"]}).rename_axis("Method")

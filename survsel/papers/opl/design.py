@@ -1,12 +1,10 @@
 """The chapter's two studies, at the paper's sizes."""
 
-import os
-
 from survsel.papers.claims import published
 from survsel.papers.cohorts import StudyCohort, load_opl
 from survsel.papers.opl.noise import noise_outcome, run_noise
 from survsel.papers.opl.study import run_replicate
-from survsel.papers.store import Study
+from survsel.papers.store import Study, replicates_from
 
 REPLICATES = 100
 SIZES = [1, 2, 3, 5, 10, 15, 20, 25]
@@ -17,7 +15,7 @@ def studies(source: StudyCohort | None = None) -> list[Study]:
 
     ``$SURVSEL_OPL_REPLICATES`` sets another number of replicates, for a trial whose tables are kept apart.
     """
-    source, replicates = source or load_opl(), _replicates()
+    source, replicates = source or load_opl(), replicates_from("SURVSEL_OPL_REPLICATES", REPLICATES)
     cohort, whole = source.cohort, replicates == REPLICATES
     paper = published("opl")["value"][["patients", "events", "median_follow_up", "features"]]
     n, n_events, years, n_genes = map(int, paper)
@@ -34,10 +32,3 @@ def studies(source: StudyCohort | None = None) -> list[Study]:
         ),
         Study("opl_noise", run_noise, replicates, noise, default=whole),
     ]
-
-
-def _replicates() -> int:
-    text = os.environ.get("SURVSEL_OPL_REPLICATES") or str(REPLICATES)
-    if not text.isdecimal() or int(text) < 2:
-        raise ValueError(f"SURVSEL_OPL_REPLICATES must be a whole number of at least 2, not {text!r}.")
-    return int(text)

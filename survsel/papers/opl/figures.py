@@ -9,7 +9,7 @@ from survsel import plots
 from survsel.papers.opl.design import SIZES
 from survsel.papers.opl.results import Results
 from survsel.papers.opl.study import METHODS, NESTED, ONCE, PROTOCOLS, label
-from survsel.plots.style import GUIDE, axes, legend
+from survsel.plots.style import axes, legend
 from survsel.validation.result import Validation
 
 
@@ -33,7 +33,7 @@ def noise(results: Results) -> None:
         (line,) = ax.plot(SIZES, auc, color=plots.color("Lasso"), linestyle=dashes, marker=marker)
         handles[protocol.capitalize()] = line
     band = ax.axhspan(min(reported), max(reported), color=plots.color("null"), alpha=0.25, linewidth=0)
-    ax.axhline(0.5, **GUIDE)
+    ax.axhline(0.5, **plots.GUIDE)
     ax.set(xlabel="Number of genes chosen", ylabel="Median AUC(t) on pure noise", xticks=SIZES)
     ax.set(ylim=(min(0.4, ax.get_ylim()[0]), 1.01))
     legend(ax, handles | {"The paper's range": band})

@@ -1,15 +1,12 @@
 """Sentences that follow from the results, whichever cohort they come from."""
 
-from collections.abc import Iterable
-
 from survsel.core.wording import count
-from survsel.papers.claims import Claims
 from survsel.papers.cohorts import OPL_COVARIATES
 from survsel.papers.opl import genes
 from survsel.papers.opl.noise import TUNED
 from survsel.papers.opl.results import Results
 from survsel.papers.opl.study import COMBINED, METHODS, NESTED, ONCE, PENALTIES, label
-from survsel.papers.pages import Markdown, escape, listing, mean_se, number, percent
+from survsel.papers.pages import Markdown, escape, listing, mean_se, number, percent, span
 
 QUOTED_SIZE = 20
 
@@ -20,19 +17,12 @@ def headline() -> Markdown:
     return Markdown(" ".join([protocols(results), against_clinical(results), noise(results)]))
 
 
-def cohort_name(results: Results) -> Markdown:
-    """The cohort, as captions name it."""
-    name, kind = escape(results.source.name), results.source.kind
-    others = {"stand-in": f"the {name} stand-in", "same-endpoint": f"{name} (not the paper's cohort)"}
-    return Markdown(others.get(kind, name))
-
-
 def cohort(results: Results) -> Markdown:
     """Which cohort was used, and what that allows."""
     if results.source.kind == "paper":
         start, end = "**This chapter runs on the paper's cohort.**", ""
     else:
-        start = f"**This chapter runs on {cohort_name(results)}, in place of the paper's GSE26549.**"
+        start = f"**This chapter runs on {escape(results.source.label)}, in place of the paper's GSE26549.**"
         end = "It can show how the methods behave, but cannot confirm or refute the paper's numbers or genes."
     return Markdown(f"{start} {escape(results.source.source)} {end}".strip())
 
@@ -53,7 +43,7 @@ def protocols(results: Results) -> Markdown:
     """Both protocols' AUC on the cohort."""
     once, nested = (span(results.of_methods("median_auc", protocol)) for protocol in (ONCE, NESTED))
     return Markdown(
-        f"On {cohort_name(results)}, the four methods reach a median AUC(t) of {once} when the genes are "
+        f"On {escape(results.source.label)}, the four methods reach a median AUC(t) of {once} when the genes are "
         f"chosen once on all patients, and {nested} when they are chosen inside each training set."
     )
 
@@ -177,17 +167,6 @@ def tuned_on_noise(results: Results) -> str:
 def significant_on_noise(results: Results) -> str:
     """The share of noise genes that test as significant once selected."""
     return percent((results.noise_tables["tests"]["p_value"] < 0.05).mean())
-
-
-def tally(claims: Claims) -> str:
-    """How many claims have each verdict."""
-    return listing(f"{total} “{verdict}”" for verdict, total in claims.tally().most_common())
-
-
-def span(values: Iterable[float], digits: int = 2) -> str:
-    """``0.83 to 0.95``, or one number if the ends round alike."""
-    low, *_, high = sorted(values)
-    return " to ".join(dict.fromkeys([number(low, digits), number(high, digits)]))
 
 
 def _which(methods: list[str]) -> str:

@@ -8,7 +8,17 @@ from survsel.papers.opl.design import SIZES
 from survsel.papers.opl.noise import TUNED
 from survsel.papers.opl.results import Results
 from survsel.papers.opl.study import BOOSTING, COMBINED, METHODS, PENALTIES, PROTOCOLS, label
-from survsel.papers.pages import Markdown, listing, mean_se, mean_se_of, number, percent, table
+from survsel.papers.pages import (
+    Markdown,
+    listing,
+    mean_se,
+    mean_se_of,
+    number,
+    p_value,
+    percent,
+    table,
+    with_se,
+)
 from survsel.validation.result import Validation
 
 PER_YEARS = 100  # coefficients are shown as events per this many patient-years
@@ -27,7 +37,7 @@ def signatures(results: Results, scaling: str) -> Markdown:
     for name, rows in found.items():
         shown = rows.reindex(order)
         columns[f"{name}, %"] = 100 * shown["frequency"]
-        columns[f"{name}, coefficient"] = _with_se(PER_YEARS * shown["mean"], PER_YEARS * shown["sem"], 2)
+        columns[f"{name}, coefficient"] = with_se(PER_YEARS * shown["mean"], PER_YEARS * shown["sem"], 2)
     return table(pd.DataFrame(columns, order).rename_axis("Gene"), 0, empty="No gene to list")
 
 
@@ -61,7 +71,7 @@ def overlap(results: Results) -> Markdown:
 def discrimination(results: Results) -> Markdown:
     """AUC over the splits, with the protocols side by side."""
     found = results.performance
-    columns = {"median": found["median_auc"], "mean (SE)": _with_se(found["auc"], found["auc_se"], 2)}
+    columns = {"median": found["median_auc"], "mean (SE)": with_se(found["auc"], found["auc_se"], 2)}
     shown = pd.DataFrame(columns | {"genes": [number(size, 1) for size in found["n_genes"]]})
     return table(_side_by_side(shown, [*METHODS, COMBINED, "clinical"], "Model"))
 
@@ -69,7 +79,7 @@ def discrimination(results: Results) -> Markdown:
 def errors(results: Results) -> Markdown:
     """Integrated Brier scores over the subsamples, with the protocols side by side."""
     found = results.performance
-    left_out = _with_se(found["left_out"], found["error_se"], 3)
+    left_out = with_se(found["left_out"], found["error_se"], 3)
     shown = pd.DataFrame({"apparent": found["apparent"], "left out (SE)": left_out, ".632+": found["error"]})
     return table(_side_by_side(shown, [*METHODS, COMBINED, "clinical", "null"], "Model"), 3)
 
@@ -97,8 +107,8 @@ def best_genes(results: Results) -> Markdown:
     fit = genes.joint_fit(results, list(auc.index))
     columns = {
         "Median AUC(t)": auc,
-        "Coefficient (SE)": _with_se(PER_YEARS * fit["coef"], PER_YEARS * fit["se"], 2),
-        "Nominal p-value": ["< 0.001" if p < 0.001 else number(p, 3) for p in fit["p_value"]],
+        "Coefficient (SE)": with_se(PER_YEARS * fit["coef"], PER_YEARS * fit["se"], 2),
+        "Nominal p-value": fit["p_value"].map(p_value),
     }
     return table(pd.DataFrame(columns, auc.index).rename_axis("Gene"), 3, empty="No gene to list")
 
@@ -107,15 +117,9 @@ def noise(results: Results) -> Markdown:
     """AUC on pure noise, by the number of genes."""
     found = results.noise
     shown = pd.DataFrame(
-        {"median": found["median_auc"], "mean (SE)": _with_se(found["auc"], found["auc_se"], 2)}
+        {"median": found["median_auc"], "mean (SE)": with_se(found["auc"], found["auc_se"], 2)}
     )
     return table(_side_by_side(shown, [*map(str, SIZES), TUNED], "Genes"))
-
-
-def _with_se(means: pd.Series, errors: pd.Series, digits: int) -> pd.Series:
-    return pd.Series(
-        [mean_se(*pair, digits) for pair in zip(means, errors, strict=True)], means.index, object
-    )
 
 
 def _side_by_side(rows: pd.DataFrame, names: list[str], title: str) -> pd.DataFrame:

@@ -5,12 +5,10 @@ from functools import partial
 import pandas as pd
 
 from survsel.papers.claims import ABOUT, Claims
-from survsel.papers.pages import mean_se, mean_se_of, number
+from survsel.papers.pages import mean_se, mean_se_of, span
 from survsel.papers.simulation.results import CORRELATED, NETS, PAPERS_METHODS, Results
-from survsel.papers.simulation.scenarios import EFFECT
-from survsel.papers.simulation.tables import schoenfeld_power
-
-_SIZES = (50, 100, 200)
+from survsel.papers.simulation.scenarios import EFFECT, SIZES
+from survsel.papers.simulation.tables import realised_power, schoenfeld_power
 
 
 def judge(results: Results) -> Claims:
@@ -32,12 +30,9 @@ def _design(claims: Claims, results: Results) -> None:
         *_estimate(results.by_replicate("event_share", method="marsa")),
     )
     for alpha in (0.001, 0.05):
-        keys = [f"power_{alpha}_{n}" for n in _SIZES]
-        realised = [
-            _estimate(results.by_replicate("sensitivity", case="A", n=n, method=f"sgt_{alpha}"))
-            for n in _SIZES
-        ]
-        by_formula = [(schoenfeld_power(alpha, n), float("nan")) for n in _SIZES]
+        keys = [f"power_{alpha}_{n}" for n in SIZES]
+        realised = [_estimate(realised_power(results, alpha, n)) for n in SIZES]
+        by_formula = [(schoenfeld_power(alpha, n), float("nan")) for n in SIZES]
         for words, powers in (("for one covariate, by formula", by_formula), ("as simulated", realised)):
             close = all(
                 abs(power - claims.value(key)) <= ABOUT for key, (power, _) in zip(keys, powers, strict=True)
@@ -82,7 +77,7 @@ def _independent_genes(claims: Claims, results: Results) -> None:
     overall = partial(auc, method=PAPERS_METHODS)
     more = overall(n=200) - overall(n=50) - (overall(p=250) - overall(p=750))
     claims.exceeds("n (50 to 200) moves AUC more than p (750 to 250)", "sample_size", *_estimate(more))
-    for n in _SIZES:
+    for n in SIZES:
         gain = auc(n=n, method="enet_0.3") - auc(n=n, method="enet_1")
         claims.exceeds(f"More ridge raises AUC at n = {n} (enet_0.3 less enet_1)", "ridge", *_estimate(gain))
     best = results.where(case="A", n=200).groupby("method")["auc"].mean().idxmax()
@@ -102,7 +97,7 @@ def _correlated_genes(claims: Claims, results: Results) -> None:
     ):
         met = sign * genes["excess"] > 2 * genes["se"]
         sizes = genes["mean"].abs()
-        ours = f"{met.sum()} of {len(met)} genes; sizes {number(sizes.min())} to {number(sizes.max())}"
+        ours = f"{met.sum()} of {len(met)} genes; sizes {span(sizes)}"
         claims.holds(claim, key, met.all(), ours, f"every mean is past {EFFECT} by 2 SE", kind="methods")
 
     def found(kind: str, methods: list[str], sign: str = "positive", case: str = "B") -> pd.Series:

@@ -7,6 +7,7 @@ import numpy as np
 from survsel.core.outcome import surv
 
 EFFECT = 0.45
+SIZES = (50, 100, 200)  # patients in case A
 BLOCK = 10  # genes in an equicorrelated block
 _POSITIVE, _NEGATIVE = {"A": 10, "B": 20, "C": 30}, {"A": 0, "B": 0, "C": 30}
 _BLOCK_STARTS = {"A": (), "B": (0,), "C": (0, 30)}
@@ -49,6 +50,6 @@ class Scenario(NamedTuple):
 
 
 SCENARIOS = (
-    *(Scenario("A", n, p, 0.0) for n in (50, 100, 200) for p in (250, 500, 750)),
+    *(Scenario("A", n, p, 0.0) for n in SIZES for p in (250, 500, 750)),
     *(Scenario(case, 200, 250, rho) for case in "BC" for rho in (0.0, 0.4, 0.6, 0.8)),
 )

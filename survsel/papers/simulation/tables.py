@@ -9,7 +9,7 @@ from scipy.stats import norm
 from survsel.book import data_folder
 from survsel.papers.pages import listing, mean_se, mean_se_of, number
 from survsel.papers.simulation.results import Results
-from survsel.papers.simulation.scenarios import EFFECT, SCENARIOS, Scenario
+from survsel.papers.simulation.scenarios import EFFECT, SCENARIOS, SIZES, Scenario
 from survsel.papers.simulation.study import SCREEN
 
 QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
@@ -56,6 +56,11 @@ def schoenfeld_power(alpha: float, n: int) -> float:
     return float(norm.cdf(EFFECT * np.sqrt(n / 2) - norm.isf(alpha / 2)))
 
 
+def realised_power(results: Results, alpha: float, n: int) -> pd.Series:
+    """Of the same test in case A, in each replicate."""
+    return results.by_replicate("sensitivity", case="A", n=n, method=f"sgt_{alpha}")
+
+
 def screen_power(results: Results, **scenario: object) -> float:
     """The share of true genes that pass the screen, by the power at 0.05 and a normal test statistic."""
     power = results.by_replicate("sensitivity", method="sgt_0.05", **scenario).mean()
@@ -64,10 +69,9 @@ def screen_power(results: Results, **scenario: object) -> float:
 
 def power(results: Results) -> pd.DataFrame:
     rows = [
-        (f"{alpha}", n, schoenfeld_power(alpha, n), mean_se_of(found))
+        (f"{alpha}", n, schoenfeld_power(alpha, n), mean_se_of(realised_power(results, alpha, n)))
         for alpha in (0.001, 0.05)
-        for n in (50, 100, 200)
-        for found in [results.by_replicate("sensitivity", case="A", n=n, method=f"sgt_{alpha}")]
+        for n in SIZES
     ]
     return pd.DataFrame(rows, columns=["Level", "n", "Schoenfeld's formula", "In case A"])
 
