@@ -12,6 +12,8 @@ import pyarrow.compute as pc
 
 from survsel.core.wording import some
 
+Names = str | Iterable[object] | None
+
 # These patterns are also given to Arrow, so they keep to the syntax that it shares with Python.
 # "None" and "-" are not markers: they are real levels (no treatment, receptor-negative).
 MISSING = (
@@ -40,11 +42,9 @@ def numbers(column: pd.Series) -> pd.Series:
 def without_spaces(cells: pa.Array) -> pa.Array:
     """Close up numbers whose thousands are grouped by spaces or apostrophes."""
     spaced = pc.match_substring_regex(cells, SPACED)
-    return (
-        pc.if_else(spaced, pc.replace_substring_regex(cells, "[^-0-9.,]", ""), cells)
-        if _any(spaced)
-        else cells
-    )
+    if not spaced.true_count:
+        return cells
+    return pc.if_else(spaced, pc.replace_substring_regex(cells, "[^-0-9.,]", ""), cells)
 
 
 def with_points(cells: pa.Array, comma_is_decimal: bool) -> tuple[pa.Array, bool]:
@@ -56,16 +56,17 @@ def with_points(cells: pa.Array, comma_is_decimal: bool) -> tuple[pa.Array, bool
     def where(pattern: str) -> pa.Array:
         return pc.match_substring_regex(cells, f"^[-+]?({pattern})$")
 
-    if comma_is_decimal and not _any(pc.match_substring(cells, ".")):
+    if comma_is_decimal and not pc.match_substring(cells, ".").true_count:
         return pc.replace_substring(cells, ",", "."), True
     grouped = where(r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
     decimal = where(r"(\d*|[1-9]\d{0,2}(\.\d{3})+),\d+([eE][-+]?\d+)?")
-    if comma_is_decimal or _any(pc.and_not(decimal, grouped)):
-        if not _any(pc.and_not(where(r"\d*\.\d+"), thousands := where(r"[1-9]\d{0,2}(\.\d{3})+"))):
+    if comma_is_decimal or pc.and_not(decimal, grouped).true_count:
+        thousands = where(r"[1-9]\d{0,2}(\.\d{3})+")
+        if not pc.and_not(where(r"\d*\.\d+"), thousands).true_count:
             decimal = pc.or_(decimal, thousands)
         plain = pc.replace_substring(pc.replace_substring(cells, ".", ""), ",", ".")
         return pc.if_else(decimal, plain, cells), True
-    if _any(where(r"[\d,]*\d\.\d+|\d+(,\d{3}){2,}")):
+    if where(r"[\d,]*\d\.\d+|\d+(,\d{3}){2,}").true_count:
         return pc.if_else(grouped, pc.replace_substring(cells, ",", ""), cells), False
     return cells, False
 
@@ -127,14 +128,15 @@ def distinct(names: Iterable[str]) -> list[str]:
     return result
 
 
-def listed(names: str | Iterable[object] | None) -> list[str]:
+def listed(names: Names) -> list[str]:
     """Names given as a list, or as one string with commas."""
     items = names.split(",") if isinstance(names, str) else [] if names is None else names
     return [text for item in items if (text := str(item).strip())]
 
 
-def _any(flags: pa.Array) -> bool:
-    return bool(pc.any(flags).as_py())
+def as_list(values: object) -> list[object]:
+    """An option that takes one value or several."""
+    return list(values) if isinstance(values, list | tuple | set) else [values]
 
 
 def _number(cell: object) -> float:

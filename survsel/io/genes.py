@@ -40,6 +40,11 @@ def read_gene_map(source: Source) -> pd.DataFrame:
     return table[[*table.columns.drop(symbols), symbols]]
 
 
+def probes_of(gene_map: pd.DataFrame | None) -> list[str]:
+    """The ids in a gene map, if there is one."""
+    return [] if gene_map is None else gene_map.iloc[:, 0].dropna().tolist()
+
+
 def name_genes(aliases: pd.DataFrame, gene_map: pd.DataFrame | None, notes: Notes) -> Genes:
     """Give each gene one distinct name: through `gene_map`, or as the file has it."""
     if gene_map is not None:
@@ -74,8 +79,7 @@ def name_genes(aliases: pd.DataFrame, gene_map: pd.DataFrame | None, notes: Note
 
 def also_measured(genes: Genes, other: Source, gene_map: pd.DataFrame | None, notes: Notes) -> Genes:
     """The genes that another expression file has too, under their names or through `gene_map`."""
-    probes = [] if gene_map is None else gene_map.iloc[:, 0].dropna().tolist()
-    aliases = by_genes(read_grid(other), [*genes, *probes], Notes()).aliases
+    aliases = by_genes(read_grid(other), [*genes, *probes_of(gene_map)], Notes()).aliases
     theirs = list(name_genes(aliases, None, Notes()))
     if gene_map is not None:
         theirs += _symbols(aliases, gene_map).dropna().tolist()
@@ -132,7 +136,8 @@ def _mapped(aliases: pd.DataFrame, gene_map: pd.DataFrame, notes: Notes) -> Gene
     if not genes:
         raise ValueError(
             f"The gene map has none of the ids {some(symbols.index, 3)}. Its ids are "
-            f"{some(gene_map.iloc[:, 0], 3)}. Give this platform's map, or drop --gene-map (gene_map=)."
+            f"{some(probes_of(gene_map), 3) or 'blank'}. Give this platform's map, or drop --gene-map "
+            "(gene_map=)."
         )
     notes.left_out(symbols.index[symbols.isna()], "probe", "that the gene map gives no gene, or several")
     several = sum(len(probes) > 1 for probes in genes.values())

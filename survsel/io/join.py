@@ -1,6 +1,6 @@
 """Joining clinical tables to the expression samples, by id and never by position."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pandas as pd
@@ -10,6 +10,9 @@ from survsel.io.cells import label, matching_columns
 from survsel.io.grid import counts_rows
 from survsel.io.names import match_samples
 from survsel.io.notes import Notes
+
+# The labels allowed in each column.
+Conditions = dict[str, list[str]]
 
 
 @dataclass
@@ -23,7 +26,10 @@ class Table:
 
 @dataclass
 class Joined:
-    """A row per sample that has clinical data. `conflicts` marks the cells on which its rows disagree."""
+    """A row per sample that has clinical data. `conflicts` marks the cells on which its rows disagree.
+
+    `ids` has every id of any file, joined or not.
+    """
 
     clinical: pd.DataFrame
     conflicts: pd.DataFrame
@@ -31,15 +37,13 @@ class Joined:
     ids: list[str]
 
 
-def join(
-    samples: Sequence[str], tables: list[Table], where: dict[str, Collection[str]], notes: Notes
-) -> Joined:
+def join(samples: Sequence[str], tables: list[Table], where: Conditions, notes: Notes) -> Joined:
     """Join each table on the column that best matches the samples, or the ids of a table already joined."""
     index = pd.Index(dict.fromkeys(samples), dtype=object, name="sample")
     rows = pd.DataFrame(index=index[:0])
     if not tables:
-        return Joined(pd.DataFrame(index=index), pd.DataFrame(index=index), [], [])
-    id_columns, all_ids, waiting = [], [], list(tables)
+        return Joined(pd.DataFrame(index=index), pd.DataFrame(index=index), [], list(index))
+    id_columns, all_ids, waiting = [], list(index), list(tables)
     while waiting:
         links = [_best_link(table, index, rows) for table in waiting]
         best = max(range(len(links)), key=lambda at: len(links[at][1]))
@@ -96,7 +100,7 @@ def _best_link(table: Table, samples: pd.Index, joined: pd.DataFrame) -> tuple[s
     return best
 
 
-def _narrow(rows: pd.DataFrame, where: dict[str, Collection[str]]) -> pd.DataFrame:
+def _narrow(rows: pd.DataFrame, where: Conditions) -> pd.DataFrame:
     """Where an id has several rows, let `where` choose among them."""
     for name, wanted in where.items():
         for column in matching_columns(name, rows.columns):

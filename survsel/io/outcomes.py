@@ -15,9 +15,17 @@ NON_RESPONSES = {
 }
 
 
+def known(cells: pd.Series, notes: Notes) -> pd.Series:
+    """The cells of the samples that have a status or a response."""
+    if cells.isna().all():
+        raise ValueError(f"{cells.name} is missing for every sample. Choose another column.")
+    notes.left_out(cells.index[cells.isna()], "sample", f"with no {cells.name}")
+    return cells.dropna()
+
+
 def with_survival(time: pd.Series, status: pd.Series, event_value: object, notes: Notes) -> pd.Index:
     """The samples that have a time and a status, if leaving out the others is fair."""
-    status = _known(status, notes)
+    status = known(status, notes)
     time, events = time[status.index], event_flags(status, event_value)
     blank, times = time.isna().to_numpy(), numbers(time)
     for bad, fault, remedy in (
@@ -59,11 +67,6 @@ def read_survival(time: pd.Series, status: pd.Series, event_value: object, notes
     return surv(numbers(time), pd.Series(events, status.index))
 
 
-def with_response(response: pd.Series, notes: Notes) -> pd.Index:
-    """The samples that have a response."""
-    return _known(response, notes).index
-
-
 def read_response(response: pd.Series, event_value: object, notes: Notes) -> np.ndarray:
     """The 0/1 response of samples that all have one."""
     codes = response.map(lambda cell: snake(label(cell).split(":")[0]) if cell[0] != "-" else cell)
@@ -84,13 +87,6 @@ def read_response(response: pd.Series, event_value: object, notes: Notes) -> np.
         )
     notes.add(_mapping(response, positive, "class 1", "class 0"))
     return positive.astype(int)
-
-
-def _known(cells: pd.Series, notes: Notes) -> pd.Series:
-    if cells.isna().all():
-        raise ValueError(f"{cells.name} is missing for every sample. Choose another column.")
-    notes.left_out(cells.index[cells.isna()], "sample", f"with no {cells.name}")
-    return cells.dropna()
 
 
 def _mapping(cells: pd.Series, flags: np.ndarray, yes: str, no: str) -> str:

@@ -1,23 +1,19 @@
 """From a user's files to a `Cohort`."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from survsel.core.outcome import is_survival
-from survsel.core.wording import count, some
+from survsel.core.wording import some
 from survsel.io import outcomes, samples, values
-from survsel.io.cells import find_column, listed
+from survsel.io.cells import Names, as_list, find_column, listed
 from survsel.io.cohort import Cohort, side_by_side
 from survsel.io.covariates import Covariate, encode, flag_rare_levels, learn_encoding, refuse_collinear
 from survsel.io.genes import also_measured
-from survsel.io.notes import Notes
 from survsel.io.reader import Reader
 from survsel.io.sheets import Source
-
-Names = str | Iterable[object] | None
 
 
 def read_cohort(
@@ -88,9 +84,11 @@ def read_cohort(
         )
     if not clinical:
         raise ValueError("Give the clinical file, which holds the outcome, after the expression file.")
-    reader = Reader.open(
-        expression, clinical, id, where, listed(exclude), gene_map, [*(genes or ()), *spare_genes]
-    )
+    allowed = samples.conditions(where)
+    reader = Reader(
+        expression, clinical, id=id, where=allowed, exclude=exclude, log2=log2, gene_map=gene_map,
+        genes=genes, spare_genes=spare_genes,
+    )  # fmt: skip
     notes, table = reader.notes, samples.primary_tumours(reader.clinical, reader.notes)
     outcome = [find_column(name, table.columns) for name in outcome]
     coded = _columns(categorical, table)
@@ -104,10 +102,9 @@ def read_cohort(
         table = table.loc[outcomes.with_survival(table[outcome[0]], table[outcome[1]], event_value, notes)]
         y = outcomes.read_survival(table[outcome[0]], table[outcome[1]], event_value, notes)
     else:
-        table = table.loc[outcomes.with_response(table[outcome[0]], notes)]
+        table = table.loc[outcomes.known(table[outcome[0]], notes).index]
         y = outcomes.read_response(table[outcome[0]], event_value, notes)
-    narrowed = _columns(list(samples.conditions(where)), table)
-    samples.refuse_repeats(table, reader.joined.id_columns, outcome + chosen + narrowed)
+    samples.refuse_repeats(table, reader.joined.id_columns, outcome + chosen + _columns(list(allowed), table))
 
     encoding = [*encoding, *learn_encoding(table, chosen[len(known) :], coded)]
     encoded = encode(table, encoding, notes)
@@ -115,21 +112,22 @@ def read_cohort(
         refuse_collinear(encoded)
         flag_rare_levels(table, encoding, y["event"] if is_survival(y) else y == 1, notes)
 
-    samples.check_similar(reader.profiles(table.index, log2), table.index, allow_similar, notes)
-    kept = reader.genes(genes, spare_genes, table, [*outcome, *encoded])
+    samples.check_similar(reader.profiles(table.index), table.index, allow_similar, notes)
+    kept = reader.genes(table, [*outcome, *encoded])
     if genes_in is not None:
         kept = also_measured(kept, genes_in, reader.gene_map, notes)
-    matrix, names = reader.matrix(table.index, kept, log2, required=genes)
+    matrix, names = reader.matrix(table.index, kept)
     if len(perfect := values.separating(matrix, y)):
         notes.warn(
             f"The outcome is separated perfectly by {some(names[at] for at in perfect)}. "
             "Check that this is not the outcome under another name."
         )
-    reading = dict(zip(["time", "event"] if response is None else ["response"], outcome, strict=True))
-    several = event_value if isinstance(event_value, list | tuple | set) else [event_value]
-    events = None if event_value is None else sorted(map(str, several))
-    cohort = _cohort(encoded, matrix, names, y, table, encoding, notes, spare_genes)
-    return replace(cohort, reading=reading | {"event_value": events, "log2": bool(log2)})
+    roles = ["time", "event"] if response is None else ["response"]
+    events = None if event_value is None else sorted(map(str, as_list(event_value)))
+    reading = dict(zip(roles, outcome, strict=True)) | {"event_value": events, "log2": bool(log2)}
+    reader.note_kept(len(table), names)
+    X = side_by_side(encoded, matrix, names)
+    return Cohort(X, y, list(encoded), names, table, notes.lines, notes.warnings, encoding, reading)
 
 
 def read_patients(
@@ -159,18 +157,24 @@ def read_patients(
     -------
     Cohort, with an empty ``y``
     """
-    needed = [covariate["name"] for covariate in encoding] + list(samples.conditions(where))
+    allowed = samples.conditions(where)
+    needed = [covariate["name"] for covariate in encoding] + list(allowed)
     if needed and not clinical:
         raise ValueError(
             f"The clinical columns {some(needed)} are needed. Give a clinical file that has them."
         )
-    reader = Reader.open(expression, clinical, id, where, listed(exclude), gene_map, [*genes, *spare_genes])
-    table = reader.clinical
+    reader = Reader(
+        expression, clinical, id=id, where=allowed, exclude=exclude, log2=log2, gene_map=gene_map,
+        genes=genes, spare_genes=spare_genes,
+    )  # fmt: skip
+    notes, table = reader.notes, reader.clinical
     reader.refuse_conflicts(table.index, _columns(needed, table))
-    encoded = encode(table, encoding, reader.notes)
-    reader.profiles(table.index, log2)
-    matrix, names = reader.matrix(table.index, reader.genes(genes, spare_genes, table, []), log2, genes)
-    return _cohort(encoded, matrix, names, np.empty(0), table, list(encoding), reader.notes, spare_genes)
+    encoded = encode(table, encoding, notes)
+    reader.profiles(table.index)  # for its line on the scale
+    matrix, names = reader.matrix(table.index, reader.genes(table))
+    reader.note_kept(len(table), names)
+    X = side_by_side(encoded, matrix, names)
+    return Cohort(X, np.empty(0), list(encoded), names, table, notes.lines, notes.warnings, list(encoding))
 
 
 def _columns(names: Names, table: pd.DataFrame) -> list[str]:
@@ -178,20 +182,3 @@ def _columns(names: Names, table: pd.DataFrame) -> list[str]:
     return list(
         dict.fromkeys(find_column(name, table.columns) for name in listed([names] if whole else names))
     )
-
-
-def _cohort(
-    encoded: pd.DataFrame,
-    matrix: np.ndarray,
-    genes: list[str],
-    y: np.ndarray,
-    clinical: pd.DataFrame,
-    encoding: list[Covariate],
-    notes: Notes,
-    spare_genes: Sequence[str],
-) -> Cohort:
-    checks = len(set(spare_genes).intersection(genes))
-    also = f", and {checks} more to check the scale" * bool(checks)
-    notes.add(f"Kept {count(len(matrix), 'sample')} and {count(len(genes) - checks, 'gene')}{also}.")
-    X = side_by_side(encoded, matrix, genes)
-    return Cohort(X, y, list(encoded), genes, clinical, notes.lines, notes.warnings, encoding)

@@ -1,55 +1,52 @@
 """The steps that reading a cohort and reading new patients share."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from survsel.core.wording import some
+from survsel.core.wording import count, some
 from survsel.io import samples, values
-from survsel.io.cells import find_column, matching_columns, numbers, snake
+from survsel.io.cells import Names, find_column, listed, matching_columns, numbers, snake
 from survsel.io.clinical import read_table
-from survsel.io.genes import TOTAL, Genes, name_genes, read_gene_map, wanted_genes, without
+from survsel.io.genes import TOTAL, Genes, name_genes, probes_of, read_gene_map, wanted_genes, without
 from survsel.io.grid import read_grid
-from survsel.io.join import Joined, Table, join
+from survsel.io.join import Conditions, Table, join
 from survsel.io.names import match_names
 from survsel.io.notes import Notes, exclude_option
-from survsel.io.orientation import Expression, by_genes, by_samples
+from survsel.io.orientation import by_genes, by_samples
 from survsel.io.sheets import Source
 
 
-@dataclass
 class Reader:
-    """The open files, joined and narrowed to the samples that the user asked for."""
+    """The open files, joined and narrowed to the samples that the user asked for.
 
-    expression: Expression
-    joined: Joined
-    clinical: pd.DataFrame
-    gene_map: pd.DataFrame | None
-    notes: Notes
+    The parameters are those of `read_cohort`. `clinical` then has a row per sample.
+    """
 
-    @classmethod
-    def open(
-        cls,
+    def __init__(
+        self,
         source: Source,
         clinical: Sequence[Source],
+        *,
         id: str | None,
-        where: samples.Where,
-        exclude: list[str],
+        where: Conditions,
+        exclude: Names,
+        log2: bool,
         gene_map: Source | None,
         genes: Sequence[str] | None,
-    ) -> "Reader":
-        notes, allowed = Notes(), samples.conditions(where)
+        spare_genes: Sequence[str],
+    ) -> None:
+        self.notes, self.log2, self.wanted, self.spare = Notes(), log2, genes, spare_genes
         tables = _tables(clinical, id)
-        mapping = None if gene_map is None else read_gene_map(gene_map)
+        self.gene_map = None if gene_map is None else read_gene_map(gene_map)
         grid = read_grid(source)
         if tables:
             ids = [table.cells[name].dropna().tolist() for table in tables for name in table.id_columns]
-            expression = by_samples(grid, ids, notes)
+            self.expression = by_samples(grid, ids, self.notes)
         else:
-            probes = [] if mapping is None else mapping.iloc[:, 0].dropna().tolist()
-            expression = by_genes(grid, [*(genes or ()), *probes], notes)
+            names = [*(genes or ()), *spare_genes, *probes_of(self.gene_map)]
+            self.expression = by_genes(grid, names, self.notes)
         for table in tables:
             if len(grid.columns) > 1 and set(grid.columns) <= set(table.cells):
                 raise ValueError(
@@ -57,10 +54,8 @@ class Reader:
                     "clinical columns. Save the genes and the clinical data as two files, each with the "
                     "sample ids."
                 )
-        joined = join(expression.samples, tables, allowed, notes)
-        known = expression.samples + joined.ids
-        chosen = samples.choose(joined.clinical, allowed, exclude, joined.id_columns, known, notes)
-        return cls(expression, joined, chosen, mapping, notes)
+        self.joined = join(self.expression.samples, tables, where, self.notes)
+        self.clinical = samples.choose(self.joined, where, listed(exclude), self.notes)
 
     def refuse_conflicts(self, index: pd.Index, columns: list[str]) -> None:
         ids = pd.Index(self.expression.samples)
@@ -81,11 +76,11 @@ class Reader:
         position = {sample: at for at, sample in enumerate(self.expression.samples)}
         return pd.Series([position[sample] for sample in index], index)
 
-    def profiles(self, index: pd.Index, log2: bool) -> np.ndarray:
+    def profiles(self, index: pd.Index) -> np.ndarray:
         """A sketch of the samples on the log scale, with a line on the scale that was found."""
         sketch = values.sketch(self.expression.values, self.rows(index))
         unlogged = values.looks_unlogged(sketch)
-        if log2:
+        if self.log2:
             self.notes.add("Took log2(x + 1) of the expression.")
         elif unlogged:
             self.notes.warn(
@@ -94,14 +89,12 @@ class Reader:
             )
         return np.log2(np.maximum(sketch, 0) + 1) if unlogged else sketch
 
-    def genes(
-        self, wanted: Sequence[str] | None, spare: Sequence[str], table: pd.DataFrame, reserved: list[str]
-    ) -> Genes:
+    def genes(self, table: pd.DataFrame, reserved: Sequence[str] = ()) -> Genes:
         """The named genes, less any clinical column that strayed among them and would leak the outcome."""
         genes = name_genes(self.expression.aliases, self.gene_map, self.notes)
-        if wanted is not None:
-            found = {name: genes[theirs] for name, theirs in match_names(spare, genes).items()}
-            return wanted_genes(genes, self.expression.aliases, wanted, self.notes) | found
+        if self.wanted is not None:
+            found = {name: genes[theirs] for name, theirs in match_names(self.spare, genes).items()}
+            return wanted_genes(genes, self.expression.aliases, self.wanted, self.notes) | found
         genes = without(genes, list(filter(TOTAL.fullmatch, genes)), "that look like totals", self.notes)
         columns, rows = {snake(name): name for name in table}, self.rows(table.index).to_numpy()
 
@@ -113,20 +106,24 @@ class Reader:
         stray = list(filter(is_clinical, genes))
         return without(genes, stray, "of the expression file that the clinical data has too", self.notes)
 
-    def matrix(
-        self, index: pd.Index, genes: Genes, log2: bool, required: Sequence[str] | None
-    ) -> tuple[np.ndarray, list[str]]:
-        if not genes and required is None:
+    def matrix(self, index: pd.Index, genes: Genes) -> tuple[np.ndarray, list[str]]:
+        """The samples' values for the genes that are measured enough, and those genes' names."""
+        if not genes and self.wanted is None:
             raise ValueError("No gene is left. Check the expression file, --gene-map and --genes-in.")
-        matrix = values.gather(self.expression.values, self.rows(index), genes, log2)
+        matrix = values.gather(self.expression.values, self.rows(index), genes, self.log2)
         self.expression.values = np.empty(0)  # freed before the next copy is made
-        kept = values.measured_enough(matrix, list(genes), required, self.notes)
-        if required is None and len(empty := index[np.isnan(matrix).all(axis=1)]):
+        kept = values.measured_enough(matrix, list(genes), self.wanted, self.notes)
+        if self.wanted is None and len(empty := index[np.isnan(matrix).all(axis=1)]):
             raise ValueError(
                 f"The samples {some(empty)} have no expression values. Add {exclude_option(empty)}."
             )
         names = [name for name, keep in zip(genes, kept, strict=True) if keep]
         return matrix if kept.all() else matrix.compress(kept, axis=1), names
+
+    def note_kept(self, n: int, genes: list[str]) -> None:
+        checks = len(set(self.spare).intersection(genes))
+        also = f", and {checks} more to check the scale" * bool(checks)
+        self.notes.add(f"Kept {count(n, 'sample')} and {count(len(genes) - checks, 'gene')}{also}.")
 
 
 def _tables(sources: Sequence[Source], id: str | None) -> list[Table]:

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from survsel.core.wording import count, some
-from survsel.io.cells import find_column, label, snake
+from survsel.io.cells import as_list, find_column, label, snake
+from survsel.io.join import Conditions, Joined
 from survsel.io.names import BARCODE, match_names, tcga_patient, tcga_sample
 from survsel.io.notes import Notes, exclude_option
 
@@ -20,43 +21,32 @@ TISSUE = re.compile(r"tissue(_type)?|(sample|specimen)_type|source_name")
 NORMAL = re.compile(r"(?i)\b(normal(?!.like)|non.?tumou?r\w*|adjacent|healthy)\b")
 
 
-def conditions(where: Where) -> dict[str, Collection[str]]:
+def conditions(where: Where) -> Conditions:
     """The values allowed in each column, from a mapping or from strings such as ``tissue=tumour``."""
-    allowed: dict[str, list[str]] = {}
-    if not isinstance(where, Mapping):
-        for text in [where] if isinstance(where, str) else where or ():
-            # GEO's keys may hold = inside brackets.
-            parts = re.fullmatch(r"((?:\([^)]*\)|[^=])+)=(.*)", text)
-            if not parts:
-                raise ValueError(f"{text!r} is not a condition. Write --where COLUMN=VALUE.")
-            allowed.setdefault(parts[1].strip(), []).append(label(parts[2]))
-        return dict(allowed)
-    return {
-        name: [label(value) for value in (values if isinstance(values, list | tuple | set) else [values])]
-        for name, values in where.items()
-    }
+    if isinstance(where, Mapping):
+        return {name: [label(value) for value in as_list(values)] for name, values in where.items()}
+    allowed: Conditions = {}
+    for text in [where] if isinstance(where, str) else where or ():
+        # GEO's keys may hold = inside brackets.
+        parts = re.fullmatch(r"((?:\([^)]*\)|[^=])+)=(.*)", text)
+        if not parts:
+            raise ValueError(f"{text!r} is not a condition. Write --where COLUMN=VALUE.")
+        allowed.setdefault(parts[1].strip(), []).append(label(parts[2]))
+    return allowed
 
 
-def choose(
-    clinical: pd.DataFrame,
-    where: dict[str, Collection[str]],
-    exclude: list[str],
-    id_columns: list[str],
-    known: Iterable[str],
-    notes: Notes,
-) -> pd.DataFrame:
-    """Apply the user's `exclude` (sample or patient ids, among `known`) and `where`."""
+def choose(joined: Joined, where: Conditions, exclude: list[str], notes: Notes) -> pd.DataFrame:
+    """Apply the user's `exclude` (sample or patient ids) and `where`."""
+    clinical = joined.clinical
     if exclude:
-        ids = [clinical.index, *(clinical[name].dropna() for name in id_columns + _named(PATIENT, clinical))]
-        real = {*known, *(name for column in ids for name in column)}
+        ids = clinical[joined.id_columns + _named(PATIENT, clinical)]
+        real = {*joined.ids, *(name for _, column in ids.items() for name in column.dropna())}
         found = match_names(exclude, real)
         if unknown := [name for name in exclude if name not in found]:
             raise ValueError(f"No sample has the id {some(unknown)}. Correct --exclude (exclude=).")
         named = set(found.values())
         # A sample's own id wins over the same text in another column, where it may be another patient's.
-        others = (
-            clinical[id_columns + _named(PATIENT, clinical)].isin(named - set(clinical.index)).any(axis=1)
-        )
+        others = ids.isin(named - set(clinical.index)).any(axis=1)
         out = clinical.index.isin(named) | others.to_numpy()
         notes.left_out(clinical.index[out], "sample", "on request")
         clinical = clinical[~out]

@@ -117,15 +117,9 @@ def _open(source: Source, name: str, stack: ExitStack) -> Sheet:
 def _typed(frame: pd.DataFrame, name: str) -> Sheet:
     if frame.index.name is not None or not isinstance(frame.index, pd.RangeIndex):
         frame = pd.concat([frame.index.to_frame(name=frame.index.name or ""), frame], axis=1)
-    blocks = (frame.iloc[start : start + 8].to_numpy(object) for start in range(0, len(frame), 8))
-    rows = (_row(map(str, cells)) for block in blocks for cells in _blank_missing(block))
+    blocks = (frame.iloc[at : at + 8].to_numpy(object, na_value="") for at in range(0, len(frame), 8))
+    rows = (_row(map(str, cells)) for block in blocks for cells in block.tolist())
     return Sheet(name, [], [str(column).strip() for column in frame.columns], rows, False, frame)
-
-
-def _blank_missing(block: Any) -> list[list[object]]:
-    block = block.copy()
-    block[pd.isna(block)] = ""
-    return block.tolist()
 
 
 def _row(cells: Iterable[str]) -> str:

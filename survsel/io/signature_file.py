@@ -14,7 +14,7 @@ from survsel.io.cohort import Cohort
 from survsel.io.output import write_file
 from survsel.io.signature import BASELINES, Signature
 
-FORMAT, FORMAT_VERSION = "survsel-signature", 1
+FORMAT_VERSION = 1
 _AS_THEY_ARE = ("method", "slope", "intercept", "cut", "encoding", "reading", "training", "patients")
 
 
@@ -36,7 +36,7 @@ def save_signature(
         signature = Signature.from_model(signature, cohort)
     baseline = signature.baseline
     fields = {
-        "format": FORMAT,
+        "format": "survsel-signature",
         "format_version": FORMAT_VERSION,
         "survsel_version": version("survsel"),
         "model": signature.model,
