@@ -21,6 +21,7 @@ MISSING = (
     r"not (available|applicable|reported|done)|\[[a-z][a-z /_-]*\])$"
 )
 NUMBER = "(?i)^[-+\u2212]?(([0-9][0-9., \u00a0\u202f']*|[.,][0-9]+)(e[-+]?[0-9]+)?|inf|infinity)$"
+POINTED = r"[1-9]\d{0,2}(\.\d{3})+"
 SPACED = "^-?[0-9]{1,3}([ \u00a0\u202f'][0-9]{3})+([.,][0-9]+)?$"
 
 
@@ -61,7 +62,7 @@ def with_points(cells: pa.Array, comma_is_decimal: bool) -> tuple[pa.Array, bool
     grouped = where(r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
     decimal = where(r"(\d*|[1-9]\d{0,2}(\.\d{3})+),\d+([eE][-+]?\d+)?")
     if comma_is_decimal or pc.and_not(decimal, grouped).true_count:
-        thousands = where(r"[1-9]\d{0,2}(\.\d{3})+")
+        thousands = where(POINTED)
         if not pc.and_not(where(r"\d*\.\d+"), thousands).true_count:
             decimal = pc.or_(decimal, thousands)
         plain = pc.replace_substring(pc.replace_substring(cells, ".", ""), ",", ".")
@@ -69,6 +70,19 @@ def with_points(cells: pa.Array, comma_is_decimal: bool) -> tuple[pa.Array, bool
     if where(r"[\d,]*\d\.\d+|\d+(,\d{3}){2,}").true_count:
         return pc.if_else(grouped, pc.replace_substring(cells, ",", ""), cells), False
     return cells, False
+
+
+def doubt_points(cells: pa.Array) -> pa.Array:
+    """Write 1.405 as ``1.405 or 1405``, which is refused later, if every point may group thousands.
+
+    That is so beside whole hundreds, in a file whose semicolons suggest it but which has no decimal comma.
+    """
+    if not pc.match_substring_regex(cells, r"^[1-9]\d\d$").true_count:
+        return cells
+    grouped = pc.match_substring_regex(cells, f"^{POINTED}$")
+    if grouped.true_count < pc.match_substring_regex(cells, r"\.\d").true_count:
+        return cells
+    return pc.replace_substring_regex(cells, r"^(\d+)\.(\d{3})$", r"\0 or \1\2")
 
 
 def folded(value: object) -> str:

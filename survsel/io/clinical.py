@@ -1,13 +1,14 @@
 """A clinical table as text cells, from a spreadsheet or from a GEO series matrix's sample lines."""
 
 import re
+from collections.abc import Callable
 from itertools import islice
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from survsel.io.cells import SPACED, distinct, is_missing, label, with_points, without_spaces
+from survsel.io.cells import SPACED, distinct, doubt_points, is_missing, label, with_points, without_spaces
 from survsel.io.sheets import Sheet, Source, cells_of, fitted, open_sheet
 
 MOST_CELLS = 2 * 10**7
@@ -64,19 +65,19 @@ def _geo_samples(sheet: Sheet) -> pd.DataFrame:
 
 
 def _with_decimal_points(table: pd.DataFrame, semicolons: bool) -> pd.DataFrame:
-    def has(pattern: str, cells: pd.Series) -> bool:
-        return any(re.fullmatch(pattern, cell) for cell in cells.dropna())
+    def having(pattern: str) -> list[str]:
+        return [name for name in table if any(re.fullmatch(pattern, cell) for cell in table[name].dropna())]
 
-    def rewrite(name: str, cells: pa.Array) -> None:
-        table[name] = pd.Series(cells.to_pylist(), dtype=object).where(table[name].notna(), np.nan)
+    def rewrite(names: list[str], change: Callable[[pa.Array], pa.Array]) -> None:
+        for name in names:
+            cells = change(pa.array(table[name], pa.string(), from_pandas=True))
+            table[name] = pd.Series(cells.to_pylist(), dtype=object).where(table[name].notna(), np.nan)
 
-    for name in table:
-        if has(SPACED, table[name]):
-            rewrite(name, without_spaces(pa.array(table[name], pa.string(), from_pandas=True)))
-    commas = [name for name in table if has(r"[-+]?[\d.,]*,[\d.]+([eE][-+]?\d+)?", table[name])]
-    # Beside decimal commas, the point in 1.234 may group thousands.
-    for name in table if semicolons and commas else commas:
-        if name in commas or has(r"\d+\.\d{3}", table[name]):
-            cells, _ = with_points(pa.array(table[name], pa.string(), from_pandas=True), semicolons)
-            rewrite(name, cells)
+    rewrite(having(SPACED), without_spaces)
+    commas = having(r"[-+]?[\d.,]*,[\d.]+([eE][-+]?\d+)?")
+    points = having(r"\d+\.\d{3}") if semicolons else []  # the point in 1.234 may then group thousands
+    if commas:
+        rewrite(list(dict.fromkeys(commas + points)), lambda cells: with_points(cells, semicolons)[0])
+    else:
+        rewrite(points, doubt_points)
     return table

@@ -12,7 +12,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from survsel.io import sheets
-from survsel.io.cells import MISSING, NUMBER, distinct, is_number, snake, with_points, without_spaces
+from survsel.io.cells import (
+    MISSING,
+    NUMBER,
+    distinct,
+    doubt_points,
+    is_number,
+    snake,
+    with_points,
+    without_spaces,
+)
 from survsel.io.sheets import Sheet, Source, cells_of, fitted, open_sheet, take, too_large
 
 BLOCK_CHARACTERS = 1 << 20
@@ -119,6 +128,8 @@ def _parse(
         cells = cells.filter(pa.array(~mask))
         if any("," in row for row in block) and pc.match_substring(cells, ",").true_count:
             cells, comma_is_decimal = with_points(_trimmed(cells, block), comma_is_decimal)
+        elif sheet.semicolons:
+            cells = doubt_points(cells)
         buffer += _floats(cells, block, columns, sheet.name).data
         if not counted and len(buffer) > 8 * COUNT_AHEAD_AT:
             counted = True
@@ -158,9 +169,8 @@ def _floats(cells: pa.Array, block: list[str], columns: list[str], name: str) ->
         text = pd.Series(cells.to_pylist())
         at = int(np.argmax(pd.to_numeric(text, errors="coerce").isna() & ~missing.to_numpy(False)))
     row, column = divmod(at, len(columns))
-    remedy = (
-        "Save the numbers without thousands separators" if is_number(text[at]) else "Correct it, or write NA"
-    )
+    grouped = all(map(is_number, text[at].split(" or ")))
+    remedy = "Save the numbers without thousands separators" if grouped else "Correct it, or write NA"
     raise ValueError(
         f"In {name}, row {cells_of(block[row])[0]!r}, column {columns[column]!r} holds {text[at]!r}, "
         f"which is not clearly a number. {remedy}."

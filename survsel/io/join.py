@@ -7,6 +7,7 @@ import pandas as pd
 
 from survsel.core.wording import count, some
 from survsel.io.cells import label, matching_columns
+from survsel.io.genes import TOTAL
 from survsel.io.grid import counts_rows
 from survsel.io.names import match_samples
 from survsel.io.notes import Notes
@@ -42,7 +43,10 @@ def join(samples: Sequence[str], tables: list[Table], where: Conditions, notes: 
     index = pd.Index(dict.fromkeys(samples), dtype=object, name="sample")
     rows = pd.DataFrame(index=index[:0])
     if not tables:
-        return Joined(pd.DataFrame(index=index), pd.DataFrame(index=index), [], list(index))
+        stray = [name for name in index if not name or TOTAL.fullmatch(name)]
+        notes.left_out([name or "(no id)" for name in stray], "sample", "with no id, or named like a total")
+        rows = pd.DataFrame(index=index.drop(stray))
+        return Joined(rows, rows, [], list(index))
     id_columns, all_ids, waiting = [], list(index), list(tables)
     while waiting:
         links = [_best_link(table, index, rows) for table in waiting]

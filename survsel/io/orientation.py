@@ -42,7 +42,13 @@ def by_samples(grid: Grid, ids: Iterable[Collection[str]], notes: Notes) -> Expr
             f"Both the rows and the columns of {grid.name} match clinical ids, so which are the samples is "
             "unclear. Name the clinical id column with --id (id=), or give the genes names of their own."
         )
-    return _turn(grid, int(np.argmax(scores)), notes)
+    side, corner = int(np.argmax(scores)), grid.labels.columns[0]
+    best = max(known, key=lambda keys: len(sides[side] & keys))
+    if not side and grid.labels.shape[1] == 1 and _keys([corner]) <= best - sides[0]:
+        raise ValueError(
+            f"{grid.name} begins with the sample {corner}, not with gene names. Save it with them."
+        )
+    return _turn(grid, side, notes)
 
 
 def by_genes(grid: Grid, genes: Collection[str], notes: Notes) -> Expression:

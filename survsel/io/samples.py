@@ -61,7 +61,7 @@ def choose(joined: Joined, where: Conditions, exclude: list[str], notes: Notes) 
         notes.left_out(cells.index[~kept], "sample", f"whose {cells.name} is not {' or '.join(wanted)}")
         clinical = clinical[kept]
     if not len(clinical):
-        raise ValueError("No sample is left. Take some ids out of --exclude (exclude=).")
+        raise ValueError("No sample is left. Check the ids in the file, and in --exclude (exclude=).")
     return clinical
 
 

@@ -162,12 +162,24 @@ def test_an_absent_file_is_refused_by_name(study):
         ("id;t\na;1.234,5\nb;2.000", ["1234.5", "2000"]),
         ("id;t;u\na;1.234;0,5\nb;856;1", ["1234", "856"]),
         ('id,t\na,"1,234"\nb,856', ["1,234", "856"]),
+        ("id;t\na;1.405\nb;856", ["1.405 or 1405", "856"]),
+        ("id;t\na;1.405\nb;856\nc;2.5", ["1.405", "856", "2.5"]),
+        ("id;t\na;1.405\nb;7", ["1.405", "7"]),
         ("id;t\na;1 234,5\nb;2\u00a0000", ["1234.5", "2000"]),
     ],
 )
 def test_thousands_separators_are_read_only_where_they_are_certain(tmp_path, content, expected):
     (tmp_path / "c").write_text(content, encoding="utf-8")
     assert read_table(tmp_path / "c")["t"].tolist() == expected
+
+
+def test_counts_whose_points_may_group_thousands_are_refused_and_logs_are_not(study):
+    counts = (2**study.expression).round().astype(int)
+    counts.iloc[0, 0] = 1405
+    path = study.save("e.csv", counts.map(lambda count: f"{count:,}".replace(",", ".")), sep=";")
+    assert "'1.405 or 1405', which is not clearly a number. Save the numbers without" in study.refusal(path)
+    path = study.save("e.csv", study.expression, sep=";", float_format="%.3f")
+    np.testing.assert_allclose(study.read(path).X, study.expression, atol=5e-4)
 
 
 def test_a_gene_that_a_workbook_holds_as_a_date_is_kept_as_shown(study):
@@ -188,6 +200,8 @@ def test_the_table_is_found_behind_a_cover_sheet_and_named(study):
 
 def test_a_matrix_saved_without_its_names_is_refused(study):
     assert "no column of gene names" in study.refusal(study.save("e.csv", study.expression.T, index=False))
+    counts = study.save("e.csv", (2**study.expression.T).astype(int), index=False)
+    assert "begins with the sample P-00, not with gene names" in study.refusal(counts)
 
 
 def test_a_total_row_is_not_a_gene(study):

@@ -144,3 +144,17 @@ def test_genes_in_keeps_the_genes_of_both_files(study, genes_in_rows):
 def test_an_empty_signature_still_finds_its_patients(study):
     cohort = read_patients(study.save("e.csv", study.expression), study.clinical, genes=[])
     assert (cohort.X.index.tolist(), cohort.genes) == (study.ids, [])
+
+
+@pytest.mark.parametrize("name", ["Total", ""])
+def test_a_row_of_totals_or_units_is_not_a_new_patient(study, name):
+    table = study.expression.astype(object)
+    table.loc[name] = table.sum() if name else "-"
+    cohort = read_patients(study.save("e.csv", table), genes=["G1"])
+    assert cohort.X.index.tolist() == study.ids
+    assert "Left out 1 sample with no id, or named like a total" in "\n".join(cohort.notes)
+
+
+def test_a_gene_map_with_no_ids_says_so(study):
+    gene_map = pd.DataFrame({"probe": "", "symbol": ["ESR1", "TP53"]})
+    assert "Its ids are blank" in study.refusal(gene_map=study.save("m.csv", gene_map, index=False))
