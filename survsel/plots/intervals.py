@@ -7,7 +7,7 @@ from matplotlib.ticker import PercentFormatter
 
 from survsel.plots.style import axes, legend, line_styles, plain, styled
 
-_MEASURES = {"auc": "AUC", "c_index": "concordance", "auc_pr": "average precision", "brier": "Brier score"}
+MEASURES = {"auc": "AUC", "c_index": "concordance", "auc_pr": "average precision", "brier": "Brier score"}
 
 
 def most_selected(table: pd.DataFrame, top: int = 15) -> pd.DataFrame:
@@ -47,7 +47,7 @@ def differences(table: pd.DataFrame, measure: str = "auc", *, ax: Axes | None = 
     ax.axvline(0, color="#555555", linewidth=0.9)
     _label_rows(ax, list(rows["model"] + " against " + rows["reference"]))
     better = "lower" if measure == "brier" else "higher"
-    ax.set(xlabel=f"Difference in {_MEASURES.get(measure, measure)} ({better} is better)")
+    ax.set(xlabel=f"Difference in {MEASURES.get(measure, measure)} ({better} is better)")
     return ax
 
 
