@@ -101,8 +101,7 @@ def _score(
         auc = metrics.auc_curve(status.take(rows), risk[rows])
         brier = metrics.brier_curve(status.take(rows), probability[rows])
         ranking = (metrics.concordance if plan.survival else metrics.auc_pr)(plan.outcome[rows], risk[rows])
-        mean_auc = metrics.mean_auc(auc)
-        return [mean_auc, ranking, metrics.integrate(brier, plan.times)], auc, brier
+        return [metrics.mean_auc(auc), ranking, metrics.integrate(brier, plan.times)], auc, brier
 
     scores, auc, brier = measure(test)
     yield from ((name, score, -1, "") for name, score in zip(plan.measures, scores, strict=True))

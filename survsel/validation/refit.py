@@ -36,12 +36,8 @@ class Refit:
             X = self.transformers[0].transform(X)  # before the rows are copied
         data, self.names = _take(X, rows), [X.columns]
         for step in self.transformers:
-            if (
-                isinstance(step, MeanImputer)
-                and isinstance(data, np.ndarray)
-                and data.flags.forc
-                and data.flags.writeable
-            ):
+            own = isinstance(data, np.ndarray) and data.flags.forc and data.flags.writeable
+            if own and isinstance(step, MeanImputer):
                 data = step.fit_in_place(data, self.names[-1])
             else:
                 data = step.fit_transform(self._input(step, data, self.names[-1]), y[rows])
@@ -64,11 +60,9 @@ class Refit:
 
     def signature(self) -> pd.Series:
         """The coefficients of the columns that the model uses; NaN for a model without coefficients."""
-        final, names = self.final, self.names[-1]
-        if hasattr(final, "best_estimator_"):
-            *transformers, final = steps_of(final.best_estimator_)
-            for step in transformers:
-                names = pd.Index(step.get_feature_names_out(names))
+        (*transformers, final), names = _winner(self.final), self.names[-1]
+        for step in transformers:
+            names = pd.Index(step.get_feature_names_out(names))
         if hasattr(final, "signature_"):
             return final.signature_
         coef = np.atleast_1d(np.squeeze(getattr(final, "coef_", np.nan)))
@@ -107,6 +101,11 @@ def pass_names_on(model: Any) -> Any:
     return model
 
 
+def _winner(final: Any) -> list[Any]:
+    """The steps of a search's best estimator, or else the model alone."""
+    return steps_of(getattr(final, "best_estimator_", final))
+
+
 def _take(X: pd.DataFrame, rows: np.ndarray) -> Any:
     """A copy of `rows`: an array in the same memory order, unless `X` holds text."""
     if X.iloc[:0].to_numpy().dtype.kind != "f":
@@ -124,9 +123,8 @@ def _names_out(step: Any, output: Any, names: pd.Index) -> pd.Index:
         return names[step.get_support()]
     if hasattr(step, "get_feature_names_out"):
         return pd.Index(step.get_feature_names_out(names.to_numpy()))
-    return (
-        names if output.shape[1] == len(names) else type(step).__name__ + "_" + default_names(output.shape[1])
-    )
+    width = output.shape[1]
+    return names if width == len(names) else type(step).__name__ + "_" + default_names(width)
 
 
 def _predict_class(model: Any, X: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -134,16 +132,14 @@ def _predict_class(model: Any, X: Any) -> tuple[np.ndarray, np.ndarray]:
         risk = getattr(model, "decision_function", model.predict)(X)
         return np.asarray(risk, dtype=float), np.full((len(risk), 1), np.nan)
     probability = model.predict_proba(X)[:, 1:]
-    return model.decision_function(X) if hasattr(model, "decision_function") else probability[
-        :, 0
-    ], probability
+    risk = model.decision_function(X) if hasattr(model, "decision_function") else probability[:, 0]
+    return risk, probability
 
 
 def _predict_event(model: Any, X: Any, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    if hasattr(model, "best_estimator_"):
-        *transformers, model = steps_of(model.best_estimator_)
-        for step in transformers:
-            X = step.transform(X)
+    *transformers, model = _winner(model)
+    for step in transformers:
+        X = step.transform(X)
     # Some of scikit-survival's models predict a time, so that higher is better.
     risk = model.predict(X) * (1 if getattr(model, "_predict_risk_score", True) else -1)
     if hasattr(model, "predict_survival"):

@@ -93,11 +93,9 @@ def as_table(X: Any) -> pd.DataFrame:
 
 def _float_copy(X: Any) -> np.ndarray:
     values = np.asarray(X)
-    return (
-        np.where(pd.isna(values), np.nan, values).astype(float)
-        if values.dtype.kind != "f"
-        else values.copy("K")
-    )
+    if values.dtype.kind == "f":
+        return values.copy("K")
+    return np.where(pd.isna(values), np.nan, values).astype(float)
 
 
 def _find_gaps(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

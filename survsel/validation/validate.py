@@ -1,7 +1,8 @@
 """Validate models by redoing all that they learn inside every resample."""
 
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 import pandas as pd
@@ -14,7 +15,7 @@ from rich.progress import track
 from survsel.core.wording import some
 from survsel.validation.baselines import with_baselines
 from survsel.validation.evaluate import evaluate_apparent, evaluate_resample
-from survsel.validation.plan import plan_resamples
+from survsel.validation.plan import Plan, plan_resamples
 from survsel.validation.result import Validation
 from survsel.validation.steps import as_table
 
@@ -95,8 +96,10 @@ def validate(
     # First, so that bad input is refused at once and is not counted as failed resamples.
     apparent, fitted = evaluate_apparent(models, table if isinstance(X, pd.DataFrame) else table.values, plan)
 
-    workers = Parallel(min(affordable_workers(n_jobs, 8 * table.size), len(plan)), return_as="generator")
-    results = workers(delayed(evaluate_resample)(models, table, plan, k) for k in range(len(plan)))
+    workers = min(affordable_workers(n_jobs, 8 * table.size), len(plan))
+    tasks = (delayed(_evaluate_batch)(models, table, plan, batch) for batch in _batches(len(plan), workers))
+    done = Parallel(workers, return_as="generator", batch_size=1)(tasks)
+    results: Iterable[pd.DataFrame] = chain.from_iterable(done)
     console = Console(stderr=True)
     if progress and console.is_terminal:
         results = track(results, "Validating", total=len(plan), console=console, transient=True)
@@ -109,6 +112,19 @@ def affordable_workers(n_jobs: int | None, matrix_bytes: int) -> int:
     """Cap `n_jobs` by the free memory: workers share one copy of the matrix, but each copies a part."""
     each = 2 * matrix_bytes + 400_000_000
     return max(1, min(effective_n_jobs(n_jobs), (psutil.virtual_memory().available - matrix_bytes) // each))
+
+
+def _batches(resamples: int, workers: int) -> Iterator[range]:
+    """Large at first, since each is sent the whole plan; single at the end, so that no worker waits."""
+    start = 0
+    while start < resamples:
+        size = 1 if workers == 1 else max(1, (resamples - start) // (3 * workers))
+        yield range(start, start + size)
+        start += size
+
+
+def _evaluate_batch(models: Any, X: pd.DataFrame, plan: Plan, batch: range) -> list[pd.DataFrame]:
+    return [evaluate_resample(models, X, plan, resample) for resample in batch]
 
 
 def _in_one_block(table: pd.DataFrame) -> pd.DataFrame:

@@ -112,7 +112,7 @@ def test_risks_are_centred_and_cut_on_each_training_set(make_cohort):
 
 def test_workers_do_not_change_the_result_even_of_an_unseeded_model(make_cohort):
     X, _, y = make_cohort()
-    one, two = (run(RandomForestClassifier(3), X.to_numpy(), y, n_jobs=jobs) for jobs in (1, 2))
+    one, two = (run(RandomForestClassifier(3), X.to_numpy(), y, repeats=3, n_jobs=jobs) for jobs in (1, 2))
     pd.testing.assert_frame_equal(one.rows, two.rows, check_exact=True)
     assert one.models["m"].predict(X.to_numpy()).shape == y.shape
 
