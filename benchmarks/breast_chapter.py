@@ -2,18 +2,15 @@
 
     python -m benchmarks.breast_chapter [--jobs N]
 
-The target is 15 minutes on 2 cores. Nothing is kept.
+Nothing is kept.
 """
 
-import argparse
-import os
-import time
-from tempfile import TemporaryDirectory
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.opl_chapter import peak_memory
+from benchmarks.chapters import jobs_argument, time_chapter
 from survsel.io.cohort import Cohort
 from survsel.papers.breast.claims import judge
 from survsel.papers.breast.prose import findings
@@ -49,25 +46,19 @@ def synthetic_cohort(n_genes: int = 22_277) -> StudyCohort:
     )
 
 
+def run(data: StudyCohort, jobs: int) -> str:
+    results = Results(data)
+    reproduce(results.studies(), n_jobs=jobs)
+    judge(results.load(check=False))
+    findings(results)
+    grids(results)
+    n, p = data.cohort.X.shape
+    return f"Synthetic cohort of {n} x {p:,}, {results.bootstraps} bootstraps, {results.repeats} double loops"
+
+
 def main(jobs: int = 2) -> None:
-    data = synthetic_cohort()
-    with TemporaryDirectory() as folder, peak_memory() as peaks:
-        os.environ["SURVSEL_RESULTS"] = folder
-        start = time.perf_counter()
-        results = Results(data)
-        reproduce(results.studies(), n_jobs=jobs)
-        judge(results.load(check=False))
-        findings(results)
-        grids(results)
-        seconds = time.perf_counter() - start
-    (n, p), own = data.cohort.X.shape, peaks.pop(os.getpid())
-    print(f"Synthetic cohort of {n} x {p:,}, {results.bootstraps} bootstraps, {results.repeats} double loops")
-    print(f"Wall time with --jobs {jobs}: {seconds:,.0f} s (target: 900 s with 2)")
-    workers = ", ".join(f"{peak / 1e9:.2f} GB" for peak in peaks.values()) or "none started"
-    print(f"Peak memory: main process {own / 1e9:.2f} GB; workers {workers}")
+    time_chapter(partial(run, synthetic_cohort()), jobs, "900 s")
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--jobs", type=int, default=2)
-    main(parser.parse_args().jobs)
+    main(jobs_argument(__doc__))
