@@ -114,7 +114,8 @@ def legend(ax: Axes, handles: dict[str, Any]) -> None:
 
 
 def _method_color(name: str) -> str | None:
-    words = [_SYNONYMS.get(word, word) for word in re.findall("[a-z]+", str(name).lower())]
+    text = re.sub(r"enet_1(\.0)?$", "lasso", str(name).lower())  # an elastic net without ridge
+    words = [_SYNONYMS.get(word, word) for word in re.findall("[a-z]+", text)]
     # In "clinical + Lasso" the method is the Lasso.
     methods = sorted((word for word in words if word in COLORS), key=lambda word: word == "clinical")
     return COLORS[methods[0]] if methods else None

@@ -79,7 +79,7 @@ def test_a_model_without_genes_still_plots(results):
 
 def test_a_method_has_one_colour_under_any_name_and_its_variants_differ_in_dashes():
     for method, names in {
-        "lasso": ["LASSO", "cox-lasso", "clinical + Lasso"],
+        "lasso": ["LASSO", "cox-lasso", "clinical + Lasso", "enet_1"],
         "enet": ["enet_0.7", "Elastic net"],
         "sgt": ["sgt_0.05", "single-gene"],
         "fdr": ["fdr_0.1_screened"],
@@ -92,7 +92,7 @@ def test_a_method_has_one_colour_under_any_name_and_its_variants_differ_in_dashe
 
 @pytest.mark.parametrize(
     "methods",
-    ["sgt fdr enet marsa", "null clinical lasso scad sica coxboost", "null lasso scad mcp sica mub"],
+    ["sgt fdr lasso enet marsa", "null clinical lasso scad sica coxboost", "null lasso scad mcp sica mub"],
 )
 @pytest.mark.parametrize("red_share", [0.112, 0.293], ids=["protanopia", "deuteranopia"])
 def test_methods_that_share_a_figure_stay_apart_without_red_and_green(methods, red_share):
