@@ -9,14 +9,14 @@ import typer
 
 from survsel.papers.pages import escape
 
-_LISTS = ("Parameters", "Attributes", "Returns", "Yields", "Raises", "See Also")
+_LISTS = ("Parameters", "Attributes", "Returns")
 
 
 def python_entry(name: str, thing: Any) -> str:
     """A function or class: its call, its docstring, and the public methods that survsel gives it."""
     blocks = [f"### {name} {{.unnumbered}}", _code(f"ss.{name}{_signature(thing)}"), _docstring(thing)]
-    for method, function in inspect.getmembers(thing, inspect.isfunction):
-        ours = function.__module__.startswith("survsel.") and not method.startswith("_")
+    for method, function in inspect.getmembers(thing, inspect.isroutine):
+        ours = not method.startswith("_") and function.__module__.startswith("survsel.")
         if ours and inspect.getdoc(function) and not method.endswith("_request"):
             blocks += [f"**`{name}.{method}{_signature(function)}`**", _docstring(function)]
     return "\n\n".join(blocks) + "\n"
@@ -44,7 +44,8 @@ def _signature(function: Any) -> str:
     """Without annotations: the docstring gives the types in words."""
     parameters = inspect.signature(function).parameters.values()
     bare = [parameter.replace(annotation=parameter.empty) for parameter in parameters]
-    return str(inspect.Signature([parameter for parameter in bare if parameter.name != "self"]))
+    text = str(inspect.Signature([parameter for parameter in bare if parameter.name != "self"]))
+    return text.replace("<factory>", "...")  # a dataclass's empty list or dict
 
 
 def _docstring(thing: Any) -> str:
@@ -52,21 +53,18 @@ def _docstring(thing: Any) -> str:
     summary, *sections = re.split(r"^(\w[\w ]*)\n-{3,}\n", text, flags=re.MULTILINE)
     blocks = [_prose(summary)]
     for title, body in zip(sections[::2], sections[1::2], strict=True):
-        blocks.append(f"*{title}*")
-        if title == "Examples":
-            blocks.append(f"```python\n{body.strip()}\n```")
-        else:
-            blocks.append(_items(body) if title in _LISTS else _prose(body))
+        blocks.append(f"##### {title} {{.unnumbered .unlisted}}")
+        blocks.append(_items(body, named=title != "Returns") if title in _LISTS else _prose(body))
     return "\n\n".join(blocks)
 
 
-def _items(body: str) -> str:
+def _items(body: str, *, named: bool) -> str:
     items = []
     for entry in re.split(r"\n(?=\S)", body.strip()):
         head, _, meaning = entry.partition("\n")
-        name, _, kind = head.partition(" : ") if " : " in head else ("", "", head)
+        name, _, kind = head.partition(" : ") if named else ("", "", head)
         parts = [kind.rstrip("."), " ".join(meaning.split())]
-        items.append((f"- `{name}` " if name else "- ") + _prose(". ".join(filter(None, parts))))
+        items.append((f"- `{name}`: " if name else "- ") + _prose(". ".join(filter(None, parts))))
     return "\n".join(items)
 
 

@@ -2,6 +2,7 @@ from typing import Annotated
 
 import typer
 
+import survsel as ss
 from survsel.papers import reference
 
 
@@ -14,6 +15,8 @@ def fit(X: list, *, cv: int = 10):
     cv : int
         The number
         of folds.
+    a, b
+        As before.
     """
 
 
@@ -21,7 +24,16 @@ def test_a_docstring_becomes_a_call_and_a_list():
     lines = reference.python_entry("fit", fit).splitlines()
     assert "ss.fit(X, *, cv=10)" in lines
     assert "Minimise a&#42;b&#42;c with ``coef_``." in lines
-    assert lines[-2:] == ["- `X` array of shape (n, p)", "- `cv` int. The number of folds."]
+    assert lines[-3:] == [
+        "- `X`: array of shape (n, p)",
+        "- `cv`: int. The number of folds.",
+        "- `a, b`: As before.",
+    ]
+
+
+def test_class_methods_are_listed_and_no_default_is_a_placeholder():
+    assert "**`Signature.from_model(" in reference.python_entry("Signature", ss.Signature)
+    assert "<factory>" not in reference.python_entry("Cohort", ss.Cohort)
 
 
 def test_every_command_is_listed_with_its_options():
