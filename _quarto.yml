@@ -20,7 +20,7 @@ book:
 
 bibliography: references.bib
 lang: en-GB
-filters: [chapters/style/tables.lua]
+filters: [chapters/style/tables.lua, chapters/style/hyphens.lua]
 
 execute:
   daemon: false # a kernel kept alive would go on running old code
@@ -36,6 +36,7 @@ format:
     citeproc: true
     echo: false
     toc-depth: 2
+    page-numbering: false # book.typ starts it, so that the cover has none
     fig-format: svg
     include-in-header: chapters/style/header.typ
     include-before-body: chapters/style/book.typ

@@ -1,5 +1,8 @@
 // Without this, a table longer than the page silently loses rows.
 #show figure.where(kind: "quarto-float-tbl"): set block(breakable: true)
+// Figures float, so that one which does not fit leaves no gap.
+#show figure.where(kind: "quarto-float-fig"): set figure(placement: auto)
+#set place(clearance: 2.2em)
 #set par(first-line-indent: 0pt, spacing: 1em, leading: 0.58em)
 #show figure.caption: set text(size: 9pt)
 #show figure.caption.where(position: top): set block(sticky: true)
@@ -10,15 +13,24 @@
 #show table.cell.where(y: 0): strong
 #show table.cell: set block(breakable: false)
 #show table: set par(justify: false, first-line-indent: 0pt)
-// A table of many columns gets smaller type, so that it fits the page. A short one is kept whole.
+// A table of many columns gets smaller type, so that it fits the page. One of up to half a page is kept whole.
 #show table: it => {
   set text(size: calc.min(8.5pt, 85pt / it.columns.len()), hyphenate: false)
-  if it.children.len() > 14 * it.columns.len() { it } else { block(breakable: false, it) }
+  layout(room => block(breakable: measure(it, width: room.width).height > 12cm, it))
 }
 #show table: it => {
   show "_": "_" + sym.zws // a long name may wrap here
   it
 }
+
+// The template's header names the last numbered section, even in a later chapter.
+#set page(numbering: "1", header: context {
+  let chapter = query(heading.where(level: 1)).rev().find(it => it.location().page() <= here().page())
+  if chapter != none and chapter.location().page() < here().page() {
+    block(width: 100%, inset: (bottom: 5pt), stroke: (bottom: 0.5pt), chapter.body)
+  }
+})
+#show heading.where(level: 5): set text(weight: "regular", style: "italic")
 
 // The template's chapter numbers end in a full stop, which does not belong inside a sentence.
 #show ref: it => {
