@@ -1,15 +1,15 @@
 """All of the chapter's cells and inline expressions, on each kind of cohort."""
 
-import ast
 import re
 
 import nbformat
 from joblib import parallel_config
 from matplotlib import pyplot as plt
 
-from scripts.notebooks import NOTEBOOKS, chapters, code_of
+from scripts.notebooks import NOTEBOOKS
 from survsel.papers.breast import headline
 from tests.mock_geo import mock_cohorts
+from tests.papers.chapters import execute
 
 
 def run_chapter(cohorts, folder, monkeypatch):
@@ -17,20 +17,9 @@ def run_chapter(cohorts, folder, monkeypatch):
     monkeypatch.setenv("SURVSEL_COHORTS", str(cohorts))
     monkeypatch.setenv("SURVSEL_RESULTS", str(folder / "results"))
     monkeypatch.setenv("SURVSEL_BREAST_REPLICATES", "3")
-    names, shown, figures = {}, [], 0
     with plt.rc_context(), parallel_config(backend="sequential"):
-        for code in code_of(chapters()["breast"]):
-            tree = ast.parse(code)
-            last = (
-                tree.body.pop().value
-                if isinstance(tree.body[-1], ast.Expr)
-                else ast.parse("None").body[0].value
-            )
-            exec(compile(tree, "breast.qmd", "exec"), names)
-            shown.append(eval(compile(ast.Expression(last), "breast.qmd", "eval"), names))
-            figures += len(plt.get_fignums())
-            plt.close("all")
-    text = "\n".join(str(value) for value in shown if value is not None)
+        names, shown, figures = execute("breast")
+    text = "\n".join(shown)
     assert not re.search(r"\bnan\b", text, re.IGNORECASE)
     return text, figures, names
 

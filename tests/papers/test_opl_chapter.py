@@ -1,6 +1,5 @@
 """The whole chapter on other cohorts than the stand-in. All expression here is synthetic."""
 
-import ast
 import re
 from dataclasses import replace
 
@@ -12,12 +11,12 @@ from matplotlib import pyplot as plt
 from sksurv.metrics import cumulative_dynamic_auc
 
 import survsel as ss
-from scripts.notebooks import chapters, code_of
 from survsel.papers.cohorts import StudyCohort
 from survsel.papers.opl import genes, headline
 from survsel.papers.opl.claims import judge
 from survsel.papers.opl.results import Results
 from tests.mock_geo import mock_cohorts
+from tests.papers.chapters import execute
 
 
 @pytest.fixture(autouse=True)
@@ -32,19 +31,10 @@ def _a_short_run_kept_apart(tmp_path, monkeypatch):
 
 
 def run_chapter():
-    """Execute every cell and inline expression. Return their names, and the text that they show."""
-    names, shown = {}, []
-    for code in code_of(chapters()["opl"]):
-        for statement in ast.parse(code).body:
-            if not isinstance(statement, ast.Expr):
-                exec(ast.unparse(statement), names)
-            elif (value := eval(ast.unparse(statement), names)) is not None:
-                shown.append(str(value))
+    names, shown, figures = execute("opl")
+    assert figures == 3
     assert all(shown)
     assert not re.search(r"\b(nan|None|inf)\b", "\n".join(shown))
-    assert len(plt.get_fignums()) == 3
-    for number in plt.get_fignums():
-        plt.figure(number).canvas.draw()
     return names, shown
 
 
@@ -86,7 +76,7 @@ def test_no_gene_and_no_covariate_break_no_table_or_sentence(monkeypatch):
     assert "100% for Lasso" in text
     assert "holds no covariate" in text
     assert "reproduced" not in text
-    assert headline().startswith("On the Synthetic &#42;data&#42; stand-in, the four methods reach")
+    assert headline().startswith("On the Synthetic &#42;data&#42; stand-in, the four methods (Lasso, SCAD")
 
 
 def test_the_papers_genes_are_found_where_they_are_planted(monkeypatch):

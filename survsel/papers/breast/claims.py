@@ -7,8 +7,8 @@ import numpy as np
 
 from survsel.papers.breast.results import Analysis, Results
 from survsel.papers.breast.study import DOUBLE_LOOP, LASSO, METHODS, MUB, ONCE, POOLED
-from survsel.papers.claims import Claims
-from survsel.papers.pages import MISSING, mean_se
+from survsel.papers.claims import ABOUT, Claims
+from survsel.papers.pages import MISSING, mean_se, p_value
 
 COUNT_TOLERANCE = 0.2  # "about" for a number of genes, as a share of the paper's
 _COUNTS = {"genes": "genes", "genes_mean": "genes, mean", "genes_sd": "genes, SD"}
@@ -28,7 +28,9 @@ def judge(results: Results) -> Claims:
             case [name, method, measure, estimate]:
                 text = f"{name}, {method}: {measure.replace('_', '').upper()}, {estimate}"
                 claims.about(text, key, *_score(results.pooled, method, measure, estimate), digits=2)
-    claims.about("Pooled: DeLong's p", "Pooled:delong_p", results.pooled.fit.delong.p_value)
+    p, key = results.pooled.fit.delong.p_value, "Pooled:delong_p"
+    close = abs(p - claims.value(key)) <= ABOUT
+    claims.holds("Pooled: DeLong's p", key, close, p_value(p), f"within {ABOUT}", kind="number")
     luminal = results.pooled.y[results.groups.get("Luminal", [])]
     share = luminal.mean() if len(luminal) else nan
     claims.about("Luminal: share with pCR", "Luminal:share_with_pcr", share, digits=2)
@@ -53,11 +55,9 @@ def _methods(claims: Claims, results: Results) -> None:
     nested = [a.fit.coefficients[LASSO].notna().all() for a in analyses if a.fit.genes[MUB]]
     _tally(claims, "MUB's genes, where it has any, are among the LASSO's", "nested", nested, "analyses")
     p_values = [a.fit.delong.p_value for a in analyses]
-    ours = f"{sum(p < 0.05 for p in p_values)} of {len(p_values)} analyses"
-    met = min(p_values) >= 0.05
-    claims.holds(
-        "DeLong's test is significant", "delong_significant", met, ours, "no p < 0.05", kind="methods"
-    )
+    ours = f"p < 0.05 in {sum(p < 0.05 for p in p_values)} of {len(p_values)}"
+    text, met = "DeLong's test is never significant", min(p_values) >= 0.05
+    claims.holds(text, "delong_significant", met, ours, "no p < 0.05", kind="methods")
     ordered = [_in_order(a, method) for a in analyses for method in METHODS]
     _tally(claims, "AUC: bootstrap > .632 > .632+ > double loop", "corrections_in_order", ordered, "models")
 

@@ -14,7 +14,9 @@ _NAMES = {MUB: "MUB", LASSO: "the LASSO", BASELINE: "subtype alone"}
 def headline() -> Markdown:
     """The chapter's main findings on the cohort that is present, for the preface."""
     results = Results().load(check=False)
-    first = f"On {escape(results.data.label)}, to predict {results.data.endpoint}, {_gene_counts(results)}."
+    first = (
+        f"Data: {escape(results.data.label)}. To predict {results.data.endpoint}, {_gene_counts(results)}."
+    )
     return Markdown(
         f"{first} {_accuracy(results)} {_baseline(results) if results.data.subtypes else ''}".strip()
     )
@@ -146,8 +148,8 @@ def _subtypes(results: Results) -> str:
     aucs = [a.estimate(DOUBLE_LOOP, method)[0] for a in results.subtypes for method in METHODS]
     sizes = [len(a.y) for a in results.subtypes]
     return (
-        f"Within our subtypes ({min(sizes)} to {max(sizes)} patients), the methods' held-out AUCs are "
-        f"{number(min(aucs))} to {number(max(aucs))}. The 95% interval lies above chance for "
+        f"Trained within one subtype ({span(sizes)} patients), the methods have held-out AUCs of "
+        f"{span(aucs)}. The 95% interval lies above chance for "
         f"{listing(better, 'none of them')}.{skipped}"
     )
 

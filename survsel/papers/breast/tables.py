@@ -172,7 +172,7 @@ def signatures(results: Results) -> pd.DataFrame:
             for gene, row in shares.iterrows()
         ]
         rows += [{"Analysis": a.name, "Fit": k, "Genes": ", ".join(v) or "None"} for k, v in lists.items()]
-    return _grouped(rows)
+    return pd.DataFrame(rows)  # it may run over pages, so every row is named
 
 
 def _grouped(rows: Iterable[dict]) -> pd.DataFrame:

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from survsel import plots
 from survsel.papers.cohorts import StudyCohort, load_survset
 from survsel.papers.comparison.study import COHORTS, FOLDS, REPEATS, outer_fold, plan
-from survsel.papers.pages import Markdown, listing, number, with_se
+from survsel.papers.pages import Markdown, listing, number, span, with_se
 from survsel.papers.store import Study, load
 from survsel.validation.result import Validation
 
@@ -105,14 +105,13 @@ class Results:
     def advice(self) -> Markdown:
         table = self.overall
         better, worse = (table.index[sign * table["gain"] > 2 * table["gain_se"]] for sign in (1, -1))
-        ahead = f"{listing(better)} did" if len(better) else "no method did"
-        behind = f"{listing(worse)} did" if len(worse) else "none did"
+        advice = "" if len(better) else " So the Lasso is a sound first choice, though not a proven best."
         return Markdown(
             f"Over {len(COHORTS)} real cohorts the Cox Lasso had a mean concordance of "
             f"{number(table['c_index'][DEFAULT])}, with {number(table['n_genes'][DEFAULT], 0)} genes. "
-            f"By more than two standard errors, {ahead} better, and {behind} worse."
-            + " So start with it."
-            * (not len(better))
+            f"The other methods had {span(table['c_index'].drop(DEFAULT))}; "
+            f"{listing(better, 'none')} did better by over two standard errors, and "
+            f"{listing(worse, 'none')} worse.{advice}"
         )
 
 

@@ -88,6 +88,8 @@ def _single_genes(claims: Claims, results: Results) -> None:
 def _same_genes(claims: Claims, results: Results, claim: str, key: str, ours: list[str]) -> None:
     theirs = set(results.paper[key].split(", "))
     shown = f"{len(ours)}, of which {len(theirs & set(ours))} the paper's" if ours else "none"
+    if ours and theirs.isdisjoint(results.source.cohort.genes):
+        shown = f"{len(ours)}; the paper's are not measured"
     claims.holds(claim, key, set(ours) == theirs, shown, "the same genes", kind="gene")
 
 

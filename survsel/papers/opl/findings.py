@@ -12,9 +12,9 @@ QUOTED_SIZE = 20
 
 
 def headline() -> Markdown:
-    """The chapter's findings in three sentences, for the preface."""
+    """The chapter's findings, for the preface."""
     results = Results(check=False)
-    return Markdown(" ".join([protocols(results), against_clinical(results), noise(results)]))
+    return Markdown(" ".join(write(results) for write in (protocols, against_clinical, noise)))
 
 
 def cohort(results: Results) -> Markdown:
@@ -43,8 +43,9 @@ def protocols(results: Results) -> Markdown:
     """Both protocols' AUC on the cohort."""
     once, nested = (span(results.of_methods("median_auc", protocol)) for protocol in (ONCE, NESTED))
     return Markdown(
-        f"On {escape(results.source.label)}, the four methods reach a median AUC(t) of {once} when the genes are "
-        f"chosen once on all patients, and {nested} when they are chosen inside each training set."
+        f"On {escape(results.source.label)}, the four methods ({listing(METHODS)}) reach a median AUC(t) "
+        f"of {once} when the genes are chosen once on all patients, and {nested} when that choice is nested "
+        "inside each training set."
     )
 
 
@@ -60,11 +61,14 @@ def against_clinical(results: Results) -> Markdown:
 def noise(results: Results) -> Markdown:
     """Both protocols' AUC on noise."""
     once, nested = (results.noise.loc[label(QUOTED_SIZE, name)] for name in (ONCE, NESTED))
+    tuned = results.noise.loc[label(TUNED, ONCE)]
     reported = span(float(results.paper[f"auc_{name}"]) for name in METHODS)
     return Markdown(
         f"On pure noise of the paper's size, {QUOTED_SIZE} genes chosen once reach a median of "
         f"{number(once['median_auc'])} (mean {number(once['auc'])}), against {number(nested['median_auc'])} "
-        f"(mean {number(nested['auc'])}) nested; the paper reports {reported}."
+        f"(mean {number(nested['auc'])}) nested; the paper reports {reported}. "
+        "Choosing once with the number of genes left to cross-validation, which may keep none, gives "
+        f"a median of {number(tuned['median_auc'])} (mean {number(tuned['auc'])})."
     )
 
 
@@ -148,8 +152,8 @@ def problems(results: Results) -> str:
     )
     undefined = results.split.curves.query("model == 'null'")["n_undefined"].mean() / results.replicates
     return (
-        f"Of the {2 * results.replicates} splits and subsamples, a fit failed in {failed or 'none'} and "
-        f"gave a warning (as a singular refit does) in {warned or 'none'}. AUC(t) needs test patients both "
+        f"Of the {2 * results.replicates} splits and subsamples, {failed or 'none'} had a failed fit and "
+        f"{warned or 'none'} a warning (such as a singular refit gives). AUC(t) needs test patients both "
         f"with and without the event by t; the {percent(undefined)} of split-and-time pairs that lack "
         "either are left out."
     )
@@ -172,4 +176,4 @@ def significant_on_noise(results: Results) -> str:
 def _which(methods: list[str]) -> str:
     if len(methods) in (0, len(METHODS)):
         return "all four methods are" if methods else "none of the four methods is"
-    return f"only {listing(methods)} {'is' if len(methods) == 1 else 'are'}"
+    return f"only {methods[0]} is" if len(methods) == 1 else f"{listing(methods)} are"

@@ -115,7 +115,11 @@ def _correlated_genes(claims: Claims, results: Results) -> None:
     claims.exceeds(
         "The elastic nets find more correlated genes than MARSA", "correlated_marsa", *gains["correlated"]
     )
-    claims.alike("They find as many independent genes as MARSA", "independent_marsa", *gains["independent"])
+    claims.alike(
+        "Beside a block, they find as many independent genes as MARSA",
+        "independent_marsa",
+        *gains["independent"],
+    )
     for kind in gains:
         signs = found(kind, PAPERS_METHODS, "positive", "C") - found(kind, PAPERS_METHODS, "negative", "C")
         claims.alike(f"An effect's sign does not matter for {kind} genes", "sign", *_estimate(signs))

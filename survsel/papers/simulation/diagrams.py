@@ -37,7 +37,7 @@ def algorithms() -> Figure:
 
 @plots.styled
 def marsa_steps() -> Figure:
-    figure, ax = _canvas(2.9)
+    figure, ax = _canvas(2.2)
     steps = (
         "Keep the M genes with the smallest p-values, and their one-gene slopes",
         "Remove the gene that leaves the highest R², until one is left",

@@ -1,5 +1,6 @@
 """The stored replicates, and their means with Monte Carlo errors."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -73,14 +74,16 @@ class Results:
 
 def headline() -> Markdown:
     """The chapter's main findings, for the preface."""
-    mean = Results(check=False).mean
+    mean = partial(Results(check=False).mean, case="A")
+    lasso, fdr = (partial(mean, n=200, method=method) for method in ("enet_1", "fdr_0.1"))
     return Markdown(
         "Sample size decides what any method can find. "
-        f"With 50 patients the Lasso found {mean('sensitivity', case='A', n=50, method='enet_1')} "
-        f"of the true genes, and with 200 it found {mean('sensitivity', case='A', n=200, method='enet_1')}. "
-        "The paper's praise of selection at a false discovery rate of 0.1 did not hold: with 200 patients "
-        f"its AUC was {mean('auc', case='A', n=200, method='fdr_0.1')}, "
-        f"against {mean('auc', case='A', n=200, method='enet_1')} for the Lasso."
+        f"With 50 patients the Lasso found {mean('sensitivity', n=50, method='enet_1')} of the true genes. "
+        f"With 200 it found {lasso('sensitivity')}, but {lasso('false_share')} of its genes were false. "
+        "Selection at a false discovery rate of 0.1, which the paper advises, "
+        f"then found {fdr('sensitivity')}, and {fdr('false_share')} of its genes were false. "
+        "By the paper's own measure, the mean of sensitivity and specificity, "
+        f"that advice did not hold: {fdr('auc')}, against {lasso('auc')} for the Lasso."
     )
 
 
