@@ -26,7 +26,21 @@ app = Typer(
 )
 
 
+@contextmanager
+def _plain_messages() -> Iterator[None]:
+    """A warning is one line. So is a refusal, with exit status 2, and a failed render, with 1."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("default", UserWarning)
+        warnings.showwarning = lambda message, *_, **__: echo(f"Warning: {message}", err=True)
+        try:
+            yield
+        except (ValueError, OSError, MemoryError, RuntimeError) as error:
+            echo(f"Error: {str(error) or 'There is not enough memory.'}", err=True)
+            raise Exit(1 if isinstance(error, RuntimeError) else 2) from None
+
+
 @app.command()
+@_plain_messages()
 def select(
     expression: o.Expression,
     clinical: o.Clinical,
@@ -49,7 +63,7 @@ def select(
     ] = None,
     repeats: Annotated[int, Option(help="Repeats of 5-fold cross-validation.", metavar="N", min=1)] = 10,
     horizon: o.Horizon = None,
-    seed: Annotated[int, Option(help="Seeds the folds.", metavar="N", min=0, max=2**32 - 1)] = 0,
+    seed: o.Seed = 0,
     jobs: Annotated[int, Option(help="The most workers to use; -1 is one a core.", metavar="N", min=-1)] = -1,
     overwrite: o.Overwrite = False,
 ) -> None:
@@ -58,32 +72,30 @@ def select(
     The methods for survival are cox-PENALTY, additive-PENALTY, coxboost, marsa, single-gene and fdr. For a
     response they are logistic-PENALTY. PENALTY is lasso, enet, scad, mcp, sica or mub (not for additive).
     """
-    with _plain_messages():
-        from survsel.io.output import check_free
-        from survsel.report.selection import Selection, check_methods
+    from survsel.io.output import check_free
+    from survsel.report.selection import Selection, check_methods
 
-        check_free(output, Selection.FILES, overwrite, [expression, *clinical, gene_map, genes_in])
-        names = check_methods(_joined(methods), survival=response is None)
-        echo("Reading the files.", err=True)
-        cohort = ss.read_cohort(
-            expression, *clinical, time=time, event=event, response=response, event_value=event_value, id=id,
-            covariates=_joined(covariates), categorical=_joined(categorical), where=where,
-            exclude=_joined(exclude), log2=log2, gene_map=gene_map, genes_in=genes_in,
-            allow_similar=allow_similar,
-        )  # fmt: skip
-        _tell(cohort)
-        echo(
-            f"Selecting genes with {', '.join(names)}, then again in each of {5 * repeats} resamples.",
-            err=True,
-        )
-        result = ss.select(
-            cohort, names, repeats=repeats, horizon=horizon, random_state=seed, n_jobs=jobs or 1
-        )
-        echo(result)
-        echo(result.write(output, overwrite=overwrite))
+    check_free(output, Selection.FILES, overwrite, [expression, *clinical, gene_map, genes_in])
+    names = check_methods(_joined(methods), survival=response is None)
+    echo("Reading the files.", err=True)
+    cohort = ss.read_cohort(
+        expression, *clinical, time=time, event=event, response=response, event_value=event_value, id=id,
+        covariates=_joined(covariates), categorical=_joined(categorical), where=where,
+        exclude=_joined(exclude), log2=log2, gene_map=gene_map, genes_in=genes_in,
+        allow_similar=allow_similar,
+    )  # fmt: skip
+    _tell(cohort)
+    echo(
+        f"Selecting genes with {', '.join(names)}, then again in each of {5 * repeats} resamples.",
+        err=True,
+    )
+    result = ss.select(cohort, names, repeats=repeats, horizon=horizon, random_state=seed, n_jobs=jobs or 1)
+    echo(result)
+    echo(result.write(output, overwrite=overwrite))
 
 
 @app.command()
+@_plain_messages()
 def predict(
     signature: o.SignatureFile,
     expression: o.Expression,
@@ -102,32 +114,25 @@ def predict(
     overwrite: o.Overwrite = False,
 ) -> None:
     """Score new patients with a signature."""
-    with _plain_messages():
-        from survsel.core.wording import count
-        from survsel.io.output import check_free, csv_text, write_file
+    from survsel.core.wording import count
+    from survsel.io.output import check_free, csv_text, write_file
 
-        check_free(
-            output.parent, [output.name], overwrite, [signature, expression, *(clinical or ()), gene_map]
-        )
-        model, at = ss.load_signature(signature), _numbers(times)
-        patients = model.read_patients(
-            expression,
-            *clinical or (),
-            id=id,
-            where=where,
-            exclude=_joined(exclude),
-            log2=log2,
-            gene_map=gene_map,
-        )
-        _tell(patients)
-        table = model.predict(patients, at, rescale=rescale, trust_scale=trust_scale)
-        if rescale and model.genes:  # the file travels without the terminal's warning
-            table["note"] = "rescaled: probabilities assume a case mix similar to that of training"
-        write_file(output, csv_text(table.rename_axis("sample").reset_index()), overwrite)
-        echo(f"Wrote the predictions for {count(len(table), 'sample')} to {output}.")
+    clinical = clinical or []
+    check_free(output.parent, [output.name], overwrite, [signature, expression, *clinical, gene_map])
+    model, at = ss.load_signature(signature), _numbers(times)
+    patients = model.read_patients(
+        expression, *clinical, id=id, where=where, exclude=_joined(exclude), log2=log2, gene_map=gene_map
+    )
+    _tell(patients)
+    table = model.predict(patients, at, rescale=rescale, trust_scale=trust_scale)
+    if rescale and model.genes:  # the file travels without the terminal's warning
+        table["note"] = "rescaled: probabilities assume a case mix similar to that of training"
+    write_file(output, csv_text(table.rename_axis("sample").reset_index()), overwrite)
+    echo(f"Wrote the predictions for {count(len(table), 'sample')} to {output}.")
 
 
 @app.command()
+@_plain_messages()
 def evaluate(
     signature: o.SignatureFile,
     expression: o.Expression,
@@ -154,34 +159,34 @@ def evaluate(
         bool, o.flag("--keep-shared", "Keep patients whose ids training had too.")
     ] = False,
     horizon: o.Horizon = None,
-    seed: Annotated[int, Option(help="Seeds the intervals.", metavar="N", min=0, max=2**32 - 1)] = 0,
+    seed: o.Seed = 0,
     overwrite: o.Overwrite = False,
 ) -> None:
     """Test a signature on a second cohort and write a report.
 
     The outcome's columns default to those of training. --covariates adds to the signature's own.
     """
-    with _plain_messages():
-        from survsel.io.output import check_free
-        from survsel.report.evaluation import Evaluation
+    from survsel.io.output import check_free
+    from survsel.report.evaluation import Evaluation
 
-        check_free(output, Evaluation.FILES, overwrite, [signature, expression, *clinical, gene_map])
-        model = ss.load_signature(signature)
-        cohort = model.read_cohort(
-            expression, *clinical, time=time, event=event, response=response, event_value=event_value, id=id,
-            covariates=_joined(covariates), categorical=_joined(categorical), where=where,
-            exclude=_joined(exclude), log2=log2, gene_map=gene_map, allow_similar=allow_similar,
-        )  # fmt: skip
-        _tell(cohort)
-        result = ss.evaluate(
-            model, cohort, rescale=rescale, trust_scale=trust_scale, time_factor=time_factor,
-            keep_shared=keep_shared, horizon=horizon, random_state=seed,
-        )  # fmt: skip
-        echo(result)
-        echo(result.write(output, overwrite=overwrite))
+    check_free(output, Evaluation.FILES, overwrite, [signature, expression, *clinical, gene_map])
+    model = ss.load_signature(signature)
+    cohort = model.read_cohort(
+        expression, *clinical, time=time, event=event, response=response, event_value=event_value, id=id,
+        covariates=_joined(covariates), categorical=_joined(categorical), where=where,
+        exclude=_joined(exclude), log2=log2, gene_map=gene_map, allow_similar=allow_similar,
+    )  # fmt: skip
+    _tell(cohort)
+    result = ss.evaluate(
+        model, cohort, rescale=rescale, trust_scale=trust_scale, time_factor=time_factor,
+        keep_shared=keep_shared, horizon=horizon, random_state=seed,
+    )  # fmt: skip
+    echo(result)
+    echo(result.write(output, overwrite=overwrite))
 
 
 @app.command()
+@_plain_messages()
 def data(
     files: Annotated[list[Path] | None, o.file("Series matrices downloaded by hand.", "FILE")] = None,
     cohort: Annotated[list[str] | None, o.text("opl or breast. By default, both.", "NAME")] = None,
@@ -193,49 +198,30 @@ def data(
     check_counts: Annotated[bool, Option(help="Refuse files with unexpected numbers of patients.")] = True,
 ) -> None:
     """Download the papers' cohorts from GEO."""
-    with _plain_messages():
-        from survsel.papers.download import GEO_URL, download_cohorts
+    from survsel.papers.download import GEO_URL, download_cohorts
 
-        address = GEO_URL if base_url is None else base_url
-        download_cohorts(
-            output,
-            cohorts=cohort or (),
-            files=files or (),
-            base_url=address,
-            check_counts=check_counts,
-            say=echo,
-        )
+    address = GEO_URL if base_url is None else base_url
+    download_cohorts(
+        output, cohorts=cohort or (), files=files or (), base_url=address, check_counts=check_counts, say=echo
+    )
 
 
 @app.command()
+@_plain_messages()
 def book(
     folder: Annotated[Path, Argument(help="The folder for the book.", metavar="DIR")],
     overwrite: Annotated[bool, o.flag("--overwrite", "Replace files that differ from the book's.")] = False,
 ) -> None:
     """Write out the book's sources and render them."""
-    with _plain_messages():
-        from survsel.book import make_book
+    from survsel.book import make_book
 
-        echo(make_book(folder, overwrite=overwrite))
+    echo(make_book(folder, overwrite=overwrite))
 
 
 def main() -> None:
     """Run the command line."""
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # clean up, as on Ctrl-C
     app(prog_name="survsel")
-
-
-@contextmanager
-def _plain_messages() -> Iterator[None]:
-    """A warning is one line. So is a refusal, with exit status 2, and a failed render, with 1."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("default", UserWarning)
-        warnings.showwarning = lambda message, *_, **__: echo(f"Warning: {message}", err=True)
-        try:
-            yield
-        except (ValueError, OSError, MemoryError, RuntimeError) as error:
-            echo(f"Error: {str(error) or 'There is not enough memory.'}", err=True)
-            raise Exit(1 if isinstance(error, RuntimeError) else 2) from None
 
 
 def _tell(cohort: "Cohort") -> None:

@@ -27,6 +27,7 @@ Expression = Annotated[Path, file("The expression matrix, with genes in rows or 
 Clinical = Annotated[list[Path], file("One or more tables with a row per sample or patient.", "CLINICAL")]
 Folder = Annotated[Path, Option("--output", "-o", help="The folder for the results.", metavar="DIR")]
 Overwrite = Annotated[bool, flag("--overwrite", "Replace earlier results.")]
+Seed = Annotated[int, Option(help="Seeds the resamples.", metavar="N", min=0, max=2**32 - 1)]
 
 Time = Annotated[str | None, text("The column of time to the event or to the last follow-up.")]
 Event = Annotated[str | None, text("The column that says who had the event.")]
