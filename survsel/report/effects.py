@@ -30,7 +30,8 @@ def standardise(X: pd.DataFrame) -> pd.DataFrame:
 
 def independent(X: pd.DataFrame) -> list[str]:
     """The columns that vary, and that those before them do not determine."""
-    z, kept = standardise(X), []  # type: pd.DataFrame, list[str]
+    z = standardise(X)
+    kept: list[str] = []
     for name in z:
         if np.linalg.matrix_rank(z[[*kept, name]].to_numpy(), tol=1e-6) > len(kept):
             kept.append(name)

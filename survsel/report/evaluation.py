@@ -18,7 +18,7 @@ from survsel.io.signature import Signature
 from survsel.methods.cox import PenalizedCox
 from survsel.methods.logistic import PenalizedLogistic
 from survsel.report import effects
-from survsel.report.page import MEASURES, Report, check_size, interval
+from survsel.report.page import Report, check_size, interval
 from survsel.validation import metrics
 from survsel.validation.baselines import NullModel
 from survsel.validation.calibration import calibration
@@ -173,11 +173,7 @@ class Evaluation(Report):
 
     def _score(self) -> None:
         """Discrimination and error, with percentile intervals from the bootstrap of patients."""
-        plan, risk, genes = (
-            self.plan,
-            self.patients["risk"].to_numpy(),
-            self.patients["gene_score"].to_numpy(),
-        )
+        plan, (risk, genes) = self.plan, self.patients[["risk", "gene_score"]].to_numpy().T
         status, probability = metrics.status_at(plan.outcome, plan.times), self._probability(risk, plan.times)
         null = 1 - NullModel().fit(None, plan.outcome).predict_survival(risk, plan.times)
         rank = metrics.concordance if plan.survival else metrics.auc
@@ -185,11 +181,7 @@ class Evaluation(Report):
         def measure(rows: np.ndarray) -> np.ndarray:
             y, own = plan.outcome[rows], status.take(rows)
             auc, brier = metrics.auc_curve(own, risk[rows]), metrics.brier_curve(own, probability[rows])
-            scores = [
-                rank(y, risk[rows]),
-                rank(y, genes[rows]),
-                metrics.mean_auc(auc),
-            ]
+            scores = [rank(y, risk[rows]), rank(y, genes[rows]), metrics.mean_auc(auc)]
             errors = [metrics.integrate(c, plan.times) for c in (brier, metrics.brier_curve(own, null[rows]))]
             return np.concatenate([scores, errors, auc])
 
@@ -240,12 +232,13 @@ class Evaluation(Report):
     def label(self, measure: str) -> str:
         """A measure of `performance` in words."""
         ratio = f"{'Hazard' if self.plan.survival else 'Odds'} ratio per SD"
-        return (MEASURES | {
+        own = {
             "auc": "Mean AUC(t)" if self.plan.survival else "AUC",
             "ratio_per_sd": ratio,
             "adjusted_ratio_per_sd": f"{ratio}, given the covariates",
             "gain": f"Gain in {self.measure_name} over the covariates",
-        })[measure]  # fmt: skip
+        }
+        return own.get(measure) or super().label(measure)
 
     def _verdict(self) -> dict[str, str]:
         if ("gene score", "ratio_per_sd") not in self._rows:
@@ -260,7 +253,7 @@ class Evaluation(Report):
             self.PREDICT: f"{answer} In {len(self.patients):,} patients, the gene score's "
             f"{self.measure_name} is {self._shown('gene score', self.measure)}, where 0.5 is chance, and "
             f"its {ratio} is {self._shown('gene score', 'ratio_per_sd')}.",
-            self.ADD: "Not tested: there is no covariate that varies.",
+            self.ADD: "Not tested: no covariate varies." if self.cohort.covariates else self.NO_COVARIATES,
         }
         if self.covariates:
             sharper = self._rows["gene score", "gain"]["low"] > 0

@@ -2,7 +2,7 @@
 
 import platform
 import warnings
-from collections.abc import Callable
+from functools import partial
 from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
@@ -12,18 +12,19 @@ from typing import Any, ClassVar
 import jinja2
 import numpy as np
 import pandas as pd
+from matplotlib import pyplot as plt
 
-from survsel import book
+from survsel import book, plots
 from survsel.core.outcome import TooFewEventsError, is_survival
 from survsel.core.wording import count
 from survsel.io.cohort import Cohort
 from survsel.io.output import check_free, csv_text, publish
 from survsel.papers import pages
+from survsel.plots.intervals import MEASURES
 from survsel.validation.plan import Plan, rarer_count
 
 FIGURES = "report-figures"
 FEWEST_EVENTS, FEWEST_PATIENTS = 5, 15
-MEASURES = {"c_index": "Concordance", "auc": "AUC", "auc_pr": "Average precision", "brier": "Brier score"}
 
 
 class Report:
@@ -32,12 +33,14 @@ class Report:
     TEMPLATE: ClassVar[str]
     FILES: ClassVar[list[str]] = ["report.qmd", "report.html", FIGURES, "performance.csv"]
     PREDICT, ADD = "Do the genes predict?", "Do they add to the clinical covariates?"
+    NO_COVARIATES = "Not tested: no covariates were given."
     verdict: dict[str, str]
     performance: pd.DataFrame
 
     def __init__(self, cohort: Cohort, plan: Plan, notes: list[str], cautions: list[str]) -> None:
         self.cohort, self.plan, self.notes, self.cautions = cohort, plan, notes, cautions
-        self.measure, self.measure_name = ("c_index", "concordance") if plan.survival else ("auc", "AUC")
+        self.measure = "c_index" if plan.survival else "auc"
+        self.measure_name = MEASURES[self.measure]
 
     def __repr__(self) -> str:
         lines = [f"{question} {answer}" for question, answer in self.verdict.items()]
@@ -65,6 +68,10 @@ class Report:
             return book.how_to_render(folder / "report.qmd")
         return f"The report is at {folder / 'report.html'}."
 
+    def label(self, measure: str) -> str:
+        """A measure as the heading of a row or column."""
+        return MEASURES[measure][0].upper() + MEASURES[measure][1:]
+
     @staticmethod
     def _answer(shown: bool) -> str:
         return "Yes." if shown else "No evidence that they do."
@@ -87,8 +94,7 @@ class Report:
             r=self,
             count=count,
             interval=interval,
-            MEASURES=MEASURES,
-            figure=_figure_writer(folder),
+            figure=partial(_figure, folder),
             versions=[f"{name} {version(name)}" for name in libraries]
             + [f"Python {platform.python_version()}"],
         )
@@ -111,11 +117,9 @@ def check_size(y: np.ndarray, job: str) -> None:
 def interval(estimate: float, low: float, high: float, digits: int = 2) -> str:
     """``0.71 (0.64 to 0.78)``."""
     shown = pages.number(estimate, digits)
-    return (
-        shown
-        if pd.isna(low) or low == high
-        else f"{shown} ({pages.number(low, digits)} to {pages.number(high, digits)})"
-    )
+    if pd.isna(low) or low == high:
+        return shown
+    return f"{shown} ({pages.number(low, digits)} to {pages.number(high, digits)})"
 
 
 def _as_text(value: object) -> str:
@@ -124,26 +128,16 @@ def _as_text(value: object) -> str:
     return " " * str(value).startswith(" ") + text + " " * str(value).endswith(" ")
 
 
-def _figure_writer(folder: Path) -> Callable[..., pages.Markdown]:
-    from matplotlib import pyplot as plt
-
-    from survsel import plots
-
-    def figure(plot: str, caption: str, *tables: Any, **options: Any) -> pages.Markdown:
-        """Draw with a function of `survsel.plots`, and return the Markdown that shows it."""
-        (folder / FIGURES).mkdir(exist_ok=True)
-        name = f"{FIGURES}/{len(list((folder / FIGURES).iterdir())) + 1}-{plot}.svg"
-        # As text, a name in any script is drawn by the browser, which has the fonts.
-        with (
-            plt.ioff(),
-            plt.rc_context({"svg.fonttype": "none", "svg.hashsalt": "survsel"}),
-            warnings.catch_warnings(),
-        ):
-            warnings.filterwarnings("ignore", "Glyph")
-            drawing = getattr(plots, plot)(*tables, **options).figure
-            drawing.savefig(folder / name, metadata={"Date": None})
-            plt.close(drawing)
-        text = pages.escape(caption)
-        return pages.Markdown(f'![{text}]({name}){{fig-alt="{text}"}}')
-
-    return figure
+def _figure(folder: Path, plot: str, caption: str, *tables: Any, **options: Any) -> pages.Markdown:
+    """Draw with a function of `survsel.plots`, and return the Markdown that shows it."""
+    (folder / FIGURES).mkdir(exist_ok=True)
+    name = f"{FIGURES}/{len(list((folder / FIGURES).iterdir())) + 1}-{plot}.svg"
+    # As text, a name in any script is drawn by the browser, which has the fonts.
+    as_text = {"svg.fonttype": "none", "svg.hashsalt": "survsel"}
+    with plt.ioff(), plt.rc_context(as_text), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")
+        drawing = getattr(plots, plot)(*tables, **options).figure
+        drawing.savefig(folder / name, metadata={"Date": None})
+        plt.close(drawing)
+    text = pages.escape(caption)
+    return pages.Markdown(f'![{text}]({name}){{fig-alt="{text}"}}')

@@ -65,9 +65,8 @@ def select(
         check_size(y, "Nested cross-validation")
         models = {name: pipeline(name, covariates) for name in names}
         additive = {name: model for name, model in models.items() if name.startswith("additive")}
-        if covariates and 0 < len(additive) < len(
-            models
-        ):  # or a change of model would pass for the genes' gain
+        # Without their own clinical model, a change of model would pass for the genes' gain.
+        if covariates and 0 < len(additive) < len(models):
             models[ADDITIVE_CLINICAL] = with_baselines(additive, X, y, covariates)["clinical"]
         found = run(models, X, covariates=covariates)
         if covariates:  # a model with covariates beats chance even if its genes are noise
@@ -161,7 +160,7 @@ class Selection(Report):
         verdict = {
             self.PREDICT: f"{self._answer(score[1] > 0.5)} For patients left out of selection and fitting, "
             f"the {self.measure_name} of {alone}{',' * adjusted} is {interval(*score)}, where 0.5 is chance.",
-            self.ADD: "Not tested: no covariates were given.",
+            self.ADD: self.NO_COVARIATES,
         }
         if adjusted:
             own = best.startswith("additive") and ADDITIVE_CLINICAL in self.validation.names

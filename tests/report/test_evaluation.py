@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -32,6 +34,14 @@ def test_concordance_and_hazard_ratios_equal_scikit_survivals(signature):
         assert found["gene score", measure] == pytest.approx(expected, rel=1e-4)
     assert [answer[:4] for answer in result.verdict.values()] == ["Yes.", "Yes."]
     assert (result.patients["group"] == "high").equals(risk > signature.cut)
+
+
+def test_the_verdict_says_why_no_gain_was_tested(signature):
+    second = signature.read_cohort(*tables(1, 40))
+    result = ss.evaluate(signature, second)
+    assert result.verdict[result.ADD] == "Not tested: no covariates were given."
+    result = ss.evaluate(signature, replace(second, X=second.X.assign(age=60.0), covariates=["age"]))
+    assert result.verdict[result.ADD] == "Not tested: no covariate varies."
 
 
 def test_auc_and_odds_ratio_equal_direct_computations():
