@@ -30,7 +30,7 @@ Source: TypeAlias = str | PathLike[str] | pd.DataFrame
 
 MOST_VALUES = 10**9
 LONGEST_LINE = 10**8
-ENCODINGS = ["utf_8", "cp1252", "utf_16"]
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # by preference: most UTF-8 passes for Windows-1252 too
 DECODED_AHEAD = 1 << 23  # bytes that decide the encoding: the whole of any clinical table
 COMMENT = re.compile(r'"?[#!]')
 
@@ -83,7 +83,9 @@ def open_sheet(source: Source) -> Iterator[Sheet]:
     try:
         with ExitStack() as stack:
             yield _open(source, name, stack)
-    except (OSError, UnicodeError, EOFError, zlib.error, BadZipFile, csv.Error, pa.ArrowException) as error:
+    except UnicodeError as error:
+        raise ValueError(f"{name} has characters that cannot be decoded. Save it as UTF-8.") from error
+    except (OSError, EOFError, zlib.error, BadZipFile, csv.Error, pa.ArrowException) as error:
         raise ValueError(
             f"{source if not isinstance(source, pd.DataFrame) else name} cannot be read: "
             f"{getattr(error, 'strerror', None) or error}. Check the path, and that the file is whole."
@@ -156,7 +158,8 @@ def _workbook_rows(file: Any, name: str, stack: ExitStack) -> tuple[str, Iterato
 
 
 def _text_rows(file: Any, name: str, stack: ExitStack) -> tuple[str, Iterator[str]]:
-    guess = charset_normalizer.from_bytes(file.read(DECODED_AHEAD), cp_isolation=ENCODINGS).best()
+    possible = charset_normalizer.from_bytes(file.read(DECODED_AHEAD), cp_isolation=ENCODINGS)
+    guess = min(possible, key=lambda match: ENCODINGS.index(match.encoding), default=None)
     if guess is None:
         raise ValueError(f"{name} is not a table that can be read. Save it as CSV, .xlsx or Parquet.")
     file.seek(0)

@@ -151,6 +151,18 @@ def test_a_damaged_file_is_refused_with_the_place(study, spoil, message):
     assert message in study.refusal(study.folder / "e")
 
 
+@pytest.mark.parametrize("level", ["≥65", "€"])
+def test_a_lone_symbol_in_utf_8_is_not_taken_for_windows_1252(study, level):
+    study.clinical["stage"] = [level] + ["II"] * 39
+    assert study.read(covariates="stage").encoding[0]["levels"] == ["II", level]
+
+
+def test_an_accent_too_late_to_decide_the_encoding_is_refused_with_the_remedy(study, monkeypatch):
+    monkeypatch.setattr(sheets, "DECODED_AHEAD", 100)
+    path = study.save("c.csv", study.clinical.assign(stage=["II"] * 39 + ["Ré"]), encoding="cp1252")
+    assert "c.csv has characters that cannot be decoded. Save it as UTF-8" in study.refusal(None, path)
+
+
 def test_an_absent_file_is_refused_by_name(study):
     assert "nowhere.csv cannot be read" in study.refusal(study.folder / "nowhere.csv")
 
