@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import psutil
 from joblib import Parallel, delayed, effective_n_jobs
@@ -124,6 +125,8 @@ def _batches(resamples: int, workers: int) -> Iterator[range]:
 
 
 def _evaluate_batch(models: Any, X: pd.DataFrame, plan: Plan, batch: range) -> list[pd.DataFrame]:
+    # Once it has freed a block this large, glibc keeps each fit's memory for the next, sparing page faults.
+    np.empty(30_000_000, np.uint8)
     return [evaluate_resample(models, X, plan, resample) for resample in batch]
 
 
