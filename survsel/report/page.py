@@ -133,7 +133,7 @@ def _figure(folder: Path, plot: str, caption: str, *tables: Any, **options: Any)
     (folder / FIGURES).mkdir(exist_ok=True)
     name = f"{FIGURES}/{len(list((folder / FIGURES).iterdir())) + 1}-{plot}.svg"
     # As text, a name in any script is drawn by the browser, which has the fonts.
-    as_text = {"svg.fonttype": "none", "svg.hashsalt": "survsel"}
+    as_text: dict[Any, str] = {"svg.fonttype": "none", "svg.hashsalt": "survsel"}
     with plt.ioff(), plt.rc_context(as_text), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")
         drawing = getattr(plots, plot)(*tables, **options).figure
