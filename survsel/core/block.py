@@ -11,6 +11,7 @@ from survsel.core.losses import ETA, RESIDUAL, WEIGHT
 from survsel.core.vecmath import EXP_LIMIT
 
 SOUND, SATURATED, UNCONVERGED = range(3)
+LARGE_ETA = 0.4 * EXP_LIMIT
 
 
 class Block(NamedTuple):
@@ -58,5 +59,5 @@ def extreme_eta(state: np.ndarray) -> int:
     large = huge = 0
     for i in range(state.shape[1]):
         size = abs(state[ETA, i]) if state[WEIGHT, i] > 0 else 0.0
-        large, huge = large | (size > 0.4 * EXP_LIMIT), huge | (size > EXP_LIMIT)
+        large, huge = large | (size > LARGE_ETA), huge | (size > EXP_LIMIT)
     return large + huge

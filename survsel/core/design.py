@@ -33,7 +33,8 @@ class Design:
         self._X = flatten(X, samples.order)
 
         n_fits, n, additive = len(self.loss.weight), len(samples.order), samples.kind == ADDITIVE
-        self.single = np.empty((n, self.n_genes), dtype=np.float32)
+        self.single = np.empty((n, self.n_genes + 1), dtype=np.float32)
+        self.single[:, -1] = 1.0
         self._moments = np.zeros((2, self.n_genes + 1))
         variance, additive_variance = (
             np.ones((n_fits, self.n_genes + 1)),
@@ -96,7 +97,7 @@ class Design:
     def scores(self, residuals: np.ndarray) -> np.ndarray:
         """Every gene's score for each residual, in single precision: one matrix product for them all."""
         flat = residuals[..., : len(self.single)].astype(np.float32).reshape(-1, len(self.single))
-        return (flat @ self.single).reshape(*residuals.shape[:-1], self.n_genes)
+        return (flat @ self.single[:, :-1]).reshape(*residuals.shape[:-1], self.n_genes)
 
     def to_original_scale(self, genes: np.ndarray, beta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The coefficients and intercepts, on the scale of X, for rows of standardised coefficients."""

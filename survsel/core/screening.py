@@ -44,10 +44,11 @@ class Screen:
             )
         return chosen, False
 
-    def check(self, members: np.ndarray, genes: np.ndarray, block: Block) -> np.ndarray:
+    def check(self, members: np.ndarray, genes: np.ndarray, block: Block, *, pilot: bool) -> np.ndarray:
         """How many of each member's solutions, from the first, leave every other gene's score below entry.
 
-        The scores also rank the genes anew: by their excess where the check failed, else by their trend.
+        The scores also rank the genes anew: by their excess where the check failed, else by their trend,
+        if this is the path that is followed.
         """
         residuals, limits, count, sound = block.residual, block.entry, block.length, block.length.copy()
         error = _SINGLE_PRECISION * np.sqrt(
@@ -60,11 +61,19 @@ class Screen:
                 self._design.scores(residuals[first : first + group, :longest]), first
             ):
                 if count[m]:
-                    sound[m] = self._judge(members[m], genes[m], scores[: count[m]], limits[m], error[m])
+                    sound[m] = self._judge(
+                        members[m], genes[m], scores[: count[m]], limits[m], error[m], pilot
+                    )
         return sound
 
     def _judge(
-        self, member: int, genes: np.ndarray, scores: np.ndarray, limits: np.ndarray, error: np.ndarray
+        self,
+        member: int,
+        genes: np.ndarray,
+        scores: np.ndarray,
+        limits: np.ndarray,
+        error: np.ndarray,
+        pilot: bool,
     ) -> int:
         count, unit, genes = len(scores), self._unit[member], genes[genes < self._design.n_genes]
         ahead = np.abs(scores[-1] + 1.5 * (scores[-1] - scores[(count - 1) // 2]))
@@ -76,7 +85,8 @@ class Screen:
         failed = np.flatnonzero(sizes.max(axis=1) > limits[:count])
         sizes[:, genes] = inside
         if not len(failed):
-            self._priority[member], self._at_least[member] = np.maximum(sizes[-1], ahead * unit), 0
+            if pilot:
+                self._priority[member], self._at_least[member] = np.maximum(sizes[-1], ahead * unit), 0
             return count
         sound = int(failed[0])
         telling = slice(sound, count if sound else 1)

@@ -142,8 +142,11 @@ def standardize(
 @kernel
 def copy_columns(X: Matrix, genes: np.ndarray, moments: np.ndarray, out: np.ndarray) -> None:
     """Z-score some genes in double precision, a row each."""
-    for start in range(0, len(X.row_starts), 256):  # so that neighbouring genes find their rows in cache
-        row_starts = X.row_starts[start : start + 256]
+    chunk = (
+        256 if X.gene_step == 1 else len(X.row_starts)
+    )  # so that neighbouring genes find their rows in cache
+    for start in range(0, len(X.row_starts), chunk):
+        row_starts = X.row_starts[start : start + chunk]
         for m in range(len(genes)):
             mean, sd = moments[0, genes[m]], moments[1, genes[m]]
             source, row, factor = X.values[genes[m] * X.gene_step :], out[m, start:], 1 / sd if sd else 0.0

@@ -12,6 +12,7 @@ from survsel.core.mub import refine_block
 from survsel.core.penalties import ELASTIC_NET, MUB, Penalty, largest_lam
 from survsel.core.screening import Screen
 from survsel.core.solver import solve_block
+from survsel.core.tall import FEWEST_LAMS, is_tall, solve_together
 
 _FINITE_RIDGE = 1e-10  # keeps an unpenalised column with monotone likelihood finite, and moves no other
 SLIGHT_RIDGE = 1e-3  # for unpenalised columns that are singular, or explain the outcome perfectly
@@ -79,6 +80,8 @@ class Tracer:
         fall = np.log(lams[0] / lams[-1]) / max(len(lams) - 1, 1)
         self._first_pace = int(np.clip(_STRETCH / max(fall, 1e-9), 3, _LONGEST))
         self._pace = np.full(len(self.fits), self._first_pace)
+        tall = is_tall(self.design.samples.width, self.design.n_genes)
+        self._try_together = tall and len(self.fits) == 1 and self.penalty.pilot[0] == ELASTIC_NET
 
     def advance(self, until: np.ndarray) -> Iterator[Stretch]:
         """Move each member on until it has done so many lambdas, or its path has ended."""
@@ -86,11 +89,14 @@ class Tracer:
             members := np.flatnonzero((left := np.minimum(until, self.end.max(axis=1)) - self.done) > 0)
         ):
             genes, complete = self._screen.candidates(members, self._beta)
-            count = left[members] if complete else np.minimum(left, self._pace)[members]
-            yield from self._solve_stretch(members, genes, count, complete)
+            count, together = left[members] if complete else np.minimum(left, self._pace)[members], False
+            if complete and self._try_together and count[0] >= FEWEST_LAMS:  # once it is dense
+                together = 4 * np.count_nonzero(self._beta) >= self.design.n_genes
+                count = count if together else np.minimum(count, self._first_pace)
+            yield from self._solve_stretch(members, genes, count, complete, together)
 
     def _solve_stretch(
-        self, members: np.ndarray, genes: np.ndarray, count: np.ndarray, complete: bool
+        self, members: np.ndarray, genes: np.ndarray, count: np.ndarray, complete: bool, together: bool
     ) -> list[Stretch]:
         start = self.done[members]
         index = np.minimum(start[:, None] + np.arange(count.max()), len(self._lams) - 1)
@@ -98,8 +104,12 @@ class Tracer:
             members, genes, self._lams[index], self._tolerance[index], count, self._most_genes, not complete
         )
         kind, pilot_shape = self.penalty.pilot
-        solve_block(self.design.loss, self._work, pilot, kind, pilot_shape, True)
-        sound = pilot.length if complete else self._screen.check(members, genes, pilot)
+        if together:
+            solve_together(self.design, pilot, genes[0], pilot_shape)
+            self._try_together = pilot.length[0] >= FEWEST_LAMS
+        else:
+            solve_block(self.design.loss, self._work, pilot, kind, pilot_shape, True)
+        sound = pilot.length if complete else self._screen.check(members, genes, pilot, pilot=True)
 
         blocks = []
         for s, shape in enumerate(self._shapes):
@@ -107,7 +117,7 @@ class Tracer:
             if (self.penalty.kind, shape) != self.penalty.pilot:
                 block = self._refine(pilot, shape, np.clip(self.end[members, s] - start, 0, sound))
                 if not complete and self.penalty.kind != MUB:
-                    checked = self._screen.check(members, genes, block)
+                    checked = self._screen.check(members, genes, block, pilot=False)
                     sound = np.where(checked < block.length, checked, sound)
             blocks.append(block)
         for s, block in enumerate(blocks):

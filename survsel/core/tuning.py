@@ -17,6 +17,7 @@ FOLD_TOLERANCE = 5e-4  # a fold's fit only places a point on the curve
 # benchmarks/early_stopping.py measures how often that agrees with the whole path.
 PATIENCE = 5
 CONVEX_MARGIN, CONCAVE_MARGIN = 7.0, 10.0  # a concave fit jumps, so its curve comes back from further
+HOPELESS = 50.0  # the margin of the path that other shapes are refined from: they rarely recover from it
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,8 @@ def cross_validate(design: Design, folds: Folds, penalty: Penalty, grid: Grid, *
     # The whole-data path decides where too many genes end the grid, so the folds get more room.
     tracer.begin(grid.lams, np.full(n_lams, FOLD_TOLERANCE), penalty.shapes, grid.most_genes * 5 // 4 + 5)
     convex = penalty.kind == ELASTIC_NET
-    margin = (CONVEX_MARGIN if convex else CONCAVE_MARGIN) * folds.log_likelihood_unit()
+    unit, margin = folds.log_likelihood_unit(), CONVEX_MARGIN if convex else CONCAVE_MARGIN
+    pilot = [s for s, shape in enumerate(penalty.shapes) if (penalty.kind, shape) == penalty.pilot]
     first_folds = np.searchsorted(folds.repeat, np.arange(n_repeats))
     wanted = np.flatnonzero(grid.wanted)
 
@@ -70,10 +72,13 @@ def cross_validate(design: Design, folds: Folds, penalty: Penalty, grid: Grid, *
             etas = stretch.eta.reshape(-1, design.samples.width)
             held_out = folds.loss(members, etas, stretch.value[row, step], row * stretch.eta.shape[1] + step)
             losses[members, stretch.start[row] + step, stretch.shape] = held_out
-        curves = np.fmin.reduce(np.add.reduceat(losses, first_folds)[:, wanted], axis=2)
+        curves = np.add.reduceat(losses, first_folds)[:, wanted] / unit
         for repeat in tuple(searching):
             reached = np.searchsorted(wanted, horizon[repeat])
-            more = _steps_to_go(curves[repeat, :reached].tolist(), margin)
+            curve = curves[repeat, :reached]
+            more = _steps_to_go(np.fmin.reduce(curve, axis=1).tolist(), margin)
+            for s in pilot:
+                more = min(more, _steps_to_go(curve[:, s].tolist(), HOPELESS))
             if (
                 more <= 0 and not stop_early
             ):  # carry on from the very same fits, so that only stopping differs
