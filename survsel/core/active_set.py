@@ -34,6 +34,7 @@ SPARE, MIXES = 15, 18  # three rows of scratch, and a panel of it
 # The rows of `labels`: a candidate's row of `columns`; its place as given; 0, 1, 2, ...; scratch.
 ROWS, PLACES, COUNTING, LAPACK = range(4)
 PANEL, _PANEL_ROWS = SCRATCH + 1, 32  # where in `state` Hessian rows are computed, and how many together
+_CACHED = 100_000  # doubles
 _DAMPING = 1e-9  # keeps the inverse finite among collinear genes
 
 
@@ -96,8 +97,10 @@ def move_to_beta(work: Work, size: int) -> float:
 @inner
 def hessian_rows(work: Work, start: int, stop: int) -> None:
     """Write rows start to stop of the loss's Hessian, up to the diagonal, where the inverse is kept."""
-    for first in range(start, stop, _PANEL_ROWS):
-        last = min(first + _PANEL_ROWS, stop)
+    # A low panel wastes less above the diagonal. A high one passes less often over uncached columns.
+    height = 4 if stop * work.columns.shape[1] < _CACHED else _PANEL_ROWS
+    for first in range(start, stop, height):
+        last = min(first + height, stop)
         for j in range(first, last):
             curve(
                 work.kind,

@@ -226,7 +226,7 @@ def _solve(work: Work, goal: Goal, size: int, value: float, wasted: int) -> tupl
     genes, n_candidates = work.genes, goal.n_candidates
     concave = goal.kind != ELASTIC_NET
     cutoff = terms(goal.kind, 0.0, goal.lam, goal.shape)[1] + goal.tolerance
-    all_scored, reach = True, 1.0
+    all_scored, reach, calm = True, 1.0, 0  # until step `calm`, negative bends are left out
     penalty, worst = _pull(genes, size, goal)
     for steps in range(_MAX_STEPS + n_candidates):
         settled = worst <= goal.tolerance
@@ -252,7 +252,7 @@ def _solve(work: Work, goal: Goal, size: int, value: float, wasted: int) -> tupl
         for j in range(size):
             if not concave:
                 genes[BEND, j] = _bend(work.genes, j, goal)
-            elif reach == 1:
+            elif reach == 1 and steps >= calm:
                 change = _bend(work.genes, j, goal) - genes[BEND, j]
                 if abs(change) * work.inverse[j, j] > 0.05:
                     bend_more(work, size, j, change)
@@ -270,7 +270,11 @@ def _solve(work: Work, goal: Goal, size: int, value: float, wasted: int) -> tupl
             copy(genes[OLD_BETA, :old_size], genes[BETA])
             copy(genes[OLD_SCORE, :old_size], genes[SCORE])
             move_to_beta(work, old_size)
-            size, wasted, reach = _restart(work, goal), ZERO, reach / 3
+            if concave and reach == 1 and steps >= calm:
+                calm = steps + 4
+            else:
+                reach /= 3
+            size, wasted = _restart(work, goal), ZERO
             penalty, worst = _pull(genes, size, goal)
             continue
 
