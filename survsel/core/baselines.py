@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from survsel.core.samples import last_at_risk
+
 
 class CoxBaseline(NamedTuple):
     """Breslow's cumulative hazard at a score of zero, as its log at each event time."""
@@ -18,7 +20,7 @@ class CoxBaseline(NamedTuple):
         time, event, weight, score = (column[weight > 0][order] for column in (time, event, weight, score))
         log_at_risk = np.logaddexp.accumulate(score + np.log(weight))
         times, group = np.unique(time[event], return_inverse=True)
-        last = np.searchsorted(-time, -times, side="right") - 1
+        last = last_at_risk(time, times)
         return cls(
             times, np.logaddexp.accumulate(np.log(np.bincount(group, weight[event])) - log_at_risk[last])
         )

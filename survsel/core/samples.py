@@ -95,6 +95,11 @@ class Samples:
         mass[:, rows] = present * totals.repeat(lengths, axis=1) / counts
 
 
+def last_at_risk(falling: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """The row that ends each time's risk set, among samples sorted by falling time."""
+    return np.searchsorted(-falling, -times, side="right") - 1
+
+
 def _x_log_y(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     return x * np.log(np.where(x > 0, y, 1.0))
 

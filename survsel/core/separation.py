@@ -3,20 +3,20 @@
 import numpy as np
 
 from survsel.core.losses import LOGISTIC
-from survsel.core.samples import Samples
+from survsel.core.samples import Samples, last_at_risk
 
 
 def separates(X: np.ndarray, samples: Samples) -> np.ndarray:
     """For each column: whether it splits the classes, or every event is at the same end of its risk set."""
     n, binary = len(samples.order), samples.kind == LOGISTIC
     event, time = samples.event[:n] > 0, samples.time[:n]
-    at_risk = np.searchsorted(-time, -time[event], side="right")
-    values = X[samples.order[: at_risk[-1]]]  # those censored before the first event say nothing
+    last = last_at_risk(time, time[event])
+    values = X[samples.order[: last[-1] + 1]]  # those censored before the first event say nothing
     event, found = event[: len(values)], np.zeros(X.shape[1], dtype=bool)
     for signed in (values, -values):
         if binary:
             found |= signed[event].min(axis=0) >= signed[~event].max(axis=0)
         elif (hopeful := np.flatnonzero(signed[-1] >= signed.max(axis=0))).size:  # the first event is highest
-            highest = np.maximum.accumulate(signed[:, hopeful], axis=0)[at_risk - 1]
+            highest = np.maximum.accumulate(signed[:, hopeful], axis=0)[last]
             found[hopeful] |= (signed[:, hopeful][event] >= highest).all(axis=0)
     return found & (np.ptp(values, axis=0) > 0)

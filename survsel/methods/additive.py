@@ -9,6 +9,7 @@ from scipy.special import ndtr
 from survsel.core.baselines import AdditiveBaseline
 from survsel.core.losses import ADDITIVE, curve_each, new_state, values_at
 from survsel.core.outcome import check_survival
+from survsel.core.samples import last_at_risk
 from survsel.methods.base import SurvivalModel
 from survsel.methods.penalized import PARAMETERS, Data, PenalizedModel
 
@@ -61,7 +62,7 @@ class AdditiveHazards(PenalizedModel, SurvivalModel):
         V, se = z @ curved.T, np.full(len(varies), np.nan)
         if len(V) and np.linalg.matrix_rank(V, hermitian=True) == len(V):
             events = np.flatnonzero(samples.event)
-            last = np.searchsorted(-samples.time, -samples.time[events], side="right") - 1
+            last = last_at_risk(samples.time, samples.time[events])
             means = np.cumsum(z * samples.weight, axis=1)[:, last] / np.cumsum(samples.weight)[last]
             influence = np.linalg.solve(V, z[:, events] - means)
             spread = np.sqrt(influence**2 @ samples.weight[events]) / samples.weight.sum()
