@@ -14,7 +14,7 @@ from survsel.core.inputs import check_genes, check_weights, find_covariates
 from survsel.core.losses import ADDITIVE, LOGISTIC
 from survsel.core.outcome import TooFewEventsError
 from survsel.core.path import Grid, Path, automatic_grid, collect, grid_through, trace_path, warn
-from survsel.core.penalties import MUB, Lasso, Penalty
+from survsel.core.penalties import ELASTIC_NET, MUB, Lasso, Penalty
 from survsel.core.samples import Samples
 from survsel.core.separation import separates
 from survsel.core.threads import one_thread
@@ -26,6 +26,7 @@ from survsel.methods.base import LinearModel
 LASSO = Lasso()
 PARAMETERS = """
     penalty : Lasso, ElasticNet, Scad, Mcp, Sica or Mub
+        Mub needs a likelihood, so the additive model refuses it.
     lam : None, float or sequence of floats
         None tunes on the automatic grid, a number fixes lambda (0 for no penalty), and a sequence tunes
         among its values.
@@ -128,9 +129,12 @@ class PenalizedModel(LinearModel):
         self._keep(data.names, fit.coef[0], design.mean[:-1], design.sd[:-1], data.covariates)
         suspects = np.union1d(np.flatnonzero(self.coef_), tracer.strongest)
         self._separating = suspects[separates(data.X[:, suspects], data.samples)]
-        if len(self._separating) and self.lam is None and not self.coef_[self._separating].any():
+        missed = len(self._separating) and not self.coef_[self._separating].any()
+        if missed and self.lam is None and self.penalty.pilot[0] != ELASTIC_NET:
             names = some(self._labels()[self._separating])
-            warn(f"The path saturates before it selects what separates the outcome: {names}. Try the Lasso.")
+            warn(
+                f"A concave path may end before selecting what separates the outcome: {names}. Try the Lasso."
+            )
         self._finish(data, y, float(fit.intercept[0]))
         return self
 

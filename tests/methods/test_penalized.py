@@ -260,6 +260,13 @@ def test_a_separating_gene_that_saturates_the_path_is_named(data):
     assert "oracle" in model.summary()
 
 
+def test_the_lasso_does_not_warn_when_tuning_passes_over_a_chance_separation():
+    X, event = np.random.default_rng(0).normal(size=(12, 3000)), np.arange(12) < 3
+    model = ss.PenalizedLogistic(n_lams=1).fit(X, event)
+    assert model.signature_.empty
+    assert "Separating" in model.summary()
+
+
 def test_booleans_nullable_numbers_and_two_level_names_are_read(data):
     X, y = data
     plain = ss.PenalizedCox().fit(X.assign(flag=(X["g5"] > 0) * 1.0), y)
