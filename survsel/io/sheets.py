@@ -158,7 +158,10 @@ def _workbook_rows(file: Any, name: str, stack: ExitStack) -> tuple[str, Iterato
 
 
 def _text_rows(file: Any, name: str, stack: ExitStack) -> tuple[str, Iterator[str]]:
-    possible = charset_normalizer.from_bytes(file.read(DECODED_AHEAD), cp_isolation=ENCODINGS)
+    head = file.read(DECODED_AHEAD)
+    if len(head) == DECODED_AHEAD:  # so as not to end within a character
+        head = head[: len(head.rstrip(bytes(range(128, 256)))) // 2 * 2]
+    possible = charset_normalizer.from_bytes(head, cp_isolation=ENCODINGS)
     guess = min(possible, key=lambda match: ENCODINGS.index(match.encoding), default=None)
     if guess is None:
         raise ValueError(f"{name} is not a table that can be read. Save it as CSV, .xlsx or Parquet.")

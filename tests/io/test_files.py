@@ -163,6 +163,12 @@ def test_an_accent_too_late_to_decide_the_encoding_is_refused_with_the_remedy(st
     assert "c.csv has characters that cannot be decoded. Save it as UTF-8" in study.refusal(None, path)
 
 
+def test_a_character_cut_by_the_look_ahead_does_not_change_the_encoding(study, monkeypatch):
+    path = study.save("c.csv", study.clinical, index=False)
+    monkeypatch.setattr(sheets, "DECODED_AHEAD", path.read_bytes().rindex("é".encode()) + 1)
+    assert any("Ré" in name for name in study.read(None, path, covariates=["stage"]).covariates)
+
+
 def test_an_absent_file_is_refused_by_name(study):
     assert "nowhere.csv cannot be read" in study.refusal(study.folder / "nowhere.csv")
 
