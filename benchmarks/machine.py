@@ -4,9 +4,10 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
+import timeit
 from functools import partial
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 from numba import njit
@@ -31,14 +32,11 @@ ss.PenalizedCox().fit(rng.normal(size=(n, p)), ss.surv(rng.random(n), rng.random
 
 def start_up() -> None:
     with tempfile.TemporaryDirectory() as cache:
-        for label in (
-            "First fit on a new machine (target 25 s)",
-            "First fit in a later process (target 3 s)",
-        ):
-            start = time.perf_counter()
-            command = [sys.executable, "-c", FIT.format(120, 15_000)]
-            subprocess.run(command, env=os.environ | {"NUMBA_CACHE_DIR": cache}, check=True)
-            print(f"{label}, import included: {time.perf_counter() - start:.1f} s")
+        command = [sys.executable, "-c", FIT.format(120, 15_000)]
+        fit = partial(subprocess.run, command, env=os.environ | {"NUMBA_CACHE_DIR": cache}, check=True)
+        first, *later = timeit.repeat(fit, number=1, repeat=6)
+    print(f"First fit on a new machine, import included: {first:.1f} s (target 25)")
+    print(f"In five later processes: {median(later):.1f} s, at most {max(later):.1f} (target 3)")
 
 
 def memory() -> None:
