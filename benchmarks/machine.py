@@ -65,12 +65,15 @@ def scores_of_rows(matrix: np.ndarray, rows: np.ndarray, vector: np.ndarray, out
 def hot_loops() -> None:
     square = np.ones((1500, 1500), dtype=np.float32)
     peak = 2 * len(square) ** 3 / best_time(lambda: square @ square)[0]
-    X, y = synthetic(100, 200_000, seed=0)
-    design = Design(
-        X, Samples(COX, y["time"], y["event"], np.ones(100)), None, np.arange(0), standardized=True
-    )
-    reached = 2 * 100 * X.size / best_time(partial(design.scores, np.ones((100, 100))))[0]
-    print(f"Wide, all genes' scores: {reached / 1e9:.0f} of {peak / 1e9:.0f} GFLOP/s ({reached / peak:.0%})")
+    for label, (n, p), n_lams in (("Wide", (100, 200_000), 100), ("Tall", (10_000, 2_000), 60)):
+        X, y = synthetic(n, p, seed=0)
+        design = Design(
+            X, Samples(COX, y["time"], y["event"], np.ones(n)), None, np.arange(0), standardized=True
+        )
+        reached = 2 * n_lams * X.size / best_time(partial(design.scores, np.ones((n_lams, n))))[0]
+        print(
+            f"{label}, all genes' scores: {reached / 1e9:.0f} of {peak / 1e9:.0f} GFLOP/s ({reached / peak:.0%})"
+        )
 
     tall, vector, rows = X.reshape(2000, -1), np.ones(10_000), np.arange(2000, dtype=np.uint32)
     peak = tall.nbytes / best_time(lambda: tall @ vector)[0]

@@ -19,13 +19,13 @@ from benchmarks import peers
 from benchmarks.data import real, synthetic
 from benchmarks.measure import Optimality, best_time
 
-USUAL = {name: partial(real, name) for name in ("gse1992", "DBCD", "chop")}
+USUAL = {name: partial(real, name) for name in ("gse1992", "DBCD", "chop", "DLBCL")}
 SIZES = {"small": (50, 250), "wide": (100, 200_000), "tall": (10_000, 2_000)}
 DATA = (
     USUAL
-    | {"usual-tied": partial(synthetic, 200, 10_000, seed=81, tied=True)}
+    | {"usual-tied": partial(synthetic, 200, 10_000, seed=91, tied=True)}
     | {
-        f"{name}{'-tied' * tied}": partial(synthetic, *shape, seed=82 + tied, tied=tied)
+        f"{name}{'-tied' * tied}": partial(synthetic, *shape, seed=92 + tied, tied=tied)
         for name, shape in SIZES.items()
         for tied in (False, True)
     }
