@@ -71,9 +71,7 @@ def hot_loops() -> None:
             X, Samples(COX, y["time"], y["event"], np.ones(n)), None, np.arange(0), standardized=True
         )
         reached = 2 * n_lams * X.size / best_time(partial(design.scores, np.ones((n_lams, n))))[0]
-        print(
-            f"{label}, all genes' scores: {reached / 1e9:.0f} of {peak / 1e9:.0f} GFLOP/s ({reached / peak:.0%})"
-        )
+        print(f"{label}, all scores: {reached / 1e9:.0f} of {peak / 1e9:.0f} GFLOP/s ({reached / peak:.0%})")
 
     tall, vector, rows = X.reshape(2000, -1), np.ones(10_000), np.arange(2000, dtype=np.uint32)
     peak = tall.nbytes / best_time(lambda: tall @ vector)[0]
