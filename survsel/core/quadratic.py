@@ -55,13 +55,14 @@ class Quadratic:
     ) -> tuple[np.ndarray, np.ndarray]:
         """Find x where it is unknown, so that its product with the matrix equals y there. Return both."""
         matrix, x = self._inverse if inverse else self._hessian, (x * ~unknown).astype(np.float32)
+        factor = None
         for index, mask, row, lack in zip(which, unknown, x, y - x @ matrix, strict=True):
             if len(at := np.flatnonzero(mask)):
-                known = self._factors.get((index, inverse))
-                if known is None or not np.array_equal(known[0], at):
-                    factor = spotrf(matrix[at].take(at, 1).T, overwrite_a=True, clean=False)[0]
-                    known = self._factors[index, inverse] = at, factor
-                row[at] = spotrs(known[1], lack[at])[0]
+                # A lambda often has the unknowns of its last step, or those of the lambda before it.
+                tried = (self._factors.get((index, inverse)), factor)
+                factor = next((one for one in tried if one and np.array_equal(one[0], at)), None)
+                factor = factor or (at, spotrf(matrix[at].take(at, 1).T, overwrite_a=True, clean=False)[0])
+                self._factors[index, inverse], row[at] = factor, spotrs(factor[1], lack[at])[0]
         return x, x @ matrix
 
 

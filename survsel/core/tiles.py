@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from survsel.core.jit import inner, kernel
+from survsel.core.linalg import ALIGNMENT
 from survsel.core.losses import MASS, WEIGHT, Loss
 
 TILE = 64
@@ -39,10 +40,11 @@ def load_tile(
             for j in range(count):
                 row[j] = source[j]
     else:
-        for j in range(count):
-            source = X.values[(first + j) * X.gene_step :]
+        for j0 in range(0, count, ALIGNMENT):  # a cache line of the tile at a time
             for i in range(n):
-                tile[i, j] = source[np.uintp(X.row_starts[i])]
+                at, row = (first + j0) * X.gene_step + X.row_starts[i], tile[i, j0:]
+                for j in range(min(ALIGNMENT, count - j0)):
+                    row[j] = X.values[np.uintp(at + j * X.gene_step)]
     for j in range(TILE):
         mean[j] = sd[j] = 0.0
     for i in range(n):
