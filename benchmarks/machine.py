@@ -4,10 +4,9 @@ import os
 import subprocess
 import sys
 import tempfile
-import timeit
+import time
 from functools import partial
 from pathlib import Path
-from statistics import median
 
 import numpy as np
 from numba import njit
@@ -31,12 +30,17 @@ ss.PenalizedCox().fit(rng.normal(size=(n, p)), ss.surv(rng.random(n), rng.random
 
 
 def start_up() -> None:
+    command, seconds = [sys.executable, "-c", FIT.format(120, 15_000) + "import time; print(time.time())"], []
     with tempfile.TemporaryDirectory() as cache:
-        command = [sys.executable, "-c", FIT.format(120, 15_000)]
-        fit = partial(subprocess.run, command, env=os.environ | {"NUMBA_CACHE_DIR": cache}, check=True)
-        first, *later = timeit.repeat(fit, number=1, repeat=6)
-    print(f"First fit on a new machine, import included: {first:.1f} s (target 25)")
-    print(f"In five later processes: {median(later):.1f} s, at most {max(later):.1f} (target 3)")
+        for _ in range(6):
+            start = time.time()
+            fitted = float(subprocess.check_output(command, env=os.environ | {"NUMBA_CACHE_DIR": cache}))
+            seconds.append((fitted - start, time.time() - start))
+    for label, (to_fit, to_exit), target in (
+        ("On a new machine", seconds[0], 25),
+        ("In a later process (median of 5)", np.median(seconds[1:], axis=0), 3),
+    ):
+        print(f"{label}: {to_fit:.1f} s to the first fit (target {target}), {to_exit:.1f} s to exit")
 
 
 def memory() -> None:
@@ -64,18 +68,20 @@ def scores_of_rows(matrix: np.ndarray, rows: np.ndarray, vector: np.ndarray, out
 @threadpool_limits.wrap(1)
 def hot_loops() -> None:
     square = np.ones((1500, 1500), dtype=np.float32)
-    peak = 2 * len(square) ** 3 / best_time(lambda: square @ square)[0]
     for label, (n, p), n_lams in (("Wide", (100, 200_000), 100), ("Tall", (10_000, 2_000), 60)):
         X, y = synthetic(n, p, seed=0)
         design = Design(
             X, Samples(COX, y["time"], y["event"], np.ones(n)), None, np.arange(0), standardized=True
         )
+        peak = 2 * len(square) ** 3 / best_time(lambda: square @ square)[0]
         reached = 2 * n_lams * X.size / best_time(partial(design.scores, np.ones((n_lams, n))))[0]
         print(f"{label}, all scores: {reached / 1e9:.0f} of {peak / 1e9:.0f} GFLOP/s ({reached / peak:.0%})")
 
     tall, vector, rows = X.reshape(2000, -1), np.ones(10_000), np.arange(2000, dtype=np.uint32)
     peak = tall.nbytes / best_time(lambda: tall @ vector)[0]
-    reached = tall.nbytes / best_time(partial(scores_of_rows, tall, rows, vector, np.empty(2000)))[0]
+    scores = partial(scores_of_rows, tall, rows, vector, np.empty(2000))
+    scores()  # compiles
+    reached = tall.nbytes / best_time(scores)[0]
     print(
         f"Tall, the active genes' scores: {reached / 1e9:.0f} of {peak / 1e9:.0f} GB/s ({reached / peak:.0%})"
     )

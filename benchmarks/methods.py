@@ -121,6 +121,8 @@ def compare(job: Job, X: np.ndarray, y: np.ndarray, fold: np.ndarray, folder: Pa
     notes, cap, fastest = [], max(cap_ratio * seconds, SHORTEST_CAP if job.tuned else 0.5), (np.inf, "")
     for peer in job.peers:
         answer = peers.ask(peer, folder, request, cap)
+        if answer.status == "capped" and cap < 1:  # one stall can fill so short a cap
+            answer = peers.ask(peer, folder, request, cap)
         shown = {"capped": f"> {cap:.3g}", "done": f"{answer.seconds:.3g}"}.get(
             answer.status, f"skipped: {answer.status}"
         )
