@@ -154,6 +154,12 @@ def evaluate(kind: int, ties: np.ndarray, state: np.ndarray) -> float:
     return value
 
 
+@scalar
+def is_no_worse(objective: float, before: float, n_samples: int) -> bool:
+    """To within rounding, which grows with the samples: equal terms of a sum all round the same way."""
+    return objective <= before + max(1e-14, 2e-17 * n_samples) * (1 + abs(before))
+
+
 @kernel
 def _evaluate_each(
     loss: Loss, fits: np.ndarray, etas: np.ndarray, rows: np.ndarray, states: np.ndarray, out: np.ndarray

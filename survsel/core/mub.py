@@ -29,7 +29,7 @@ from survsel.core.active_set import (
 from survsel.core.block import SATURATED, SOUND, UNCONVERGED, Block, extreme_eta, load_fit, save_fit
 from survsel.core.jit import ZERO, inlined, inner, kernel, scalar
 from survsel.core.linalg import add_multiple, copy, dots, factorize, solve_factorized
-from survsel.core.losses import ETA, RESIDUAL, Loss
+from survsel.core.losses import ETA, RESIDUAL, Loss, is_no_worse
 from survsel.core.vecmath import log
 
 _DROP_BELOW = 1e-6
@@ -129,8 +129,8 @@ def _refine(work: Work, size: int, lam: float, tau: float, tolerance: float) -> 
             copy(genes[OLD_BETA, :size], genes[BETA])
             add_multiple(genes[BETA, :size], 1 / (1 << halvings), genes[STEP])
             value = move_to_beta(work, size)
-            if value + _penalize(work, size, total, sigma, tau, exact) <= objective + 1e-14 * (
-                1 + abs(objective)
+            if is_no_worse(
+                value + _penalize(work, size, total, sigma, tau, exact), objective, work.state.shape[1]
             ):
                 break
         dropped = False

@@ -35,7 +35,7 @@ from survsel.core.active_set import (
 from survsel.core.block import SATURATED, SOUND, UNCONVERGED, Block, extreme_eta, load_fit, save_fit
 from survsel.core.jit import ZERO, inlined, inner, kernel
 from survsel.core.linalg import add_multiple, copy, dots
-from survsel.core.losses import ADDITIVE, RESIDUAL, Loss
+from survsel.core.losses import ADDITIVE, RESIDUAL, Loss, is_no_worse
 from survsel.core.penalties import ELASTIC_NET, entry_score, step, terms
 
 _MAX_STEPS = 2000
@@ -264,7 +264,7 @@ def _solve(work: Work, goal: Goal, size: int, value: float, wasted: int) -> tupl
         _score(work, ZERO, size)
         penalty, worst = _pull(genes, size, goal)
         extreme = extreme_eta(work.state)
-        if extreme > 1 or not new_value + penalty <= objective + 1e-14 * (1 + abs(objective)):
+        if extreme > 1 or not is_no_worse(new_value + penalty, objective, work.state.shape[1]):
             if reach < 1e-12:
                 break
             copy(genes[OLD_BETA, :old_size], genes[BETA])

@@ -162,3 +162,10 @@ def test_screening_finds_the_jumps_of_unscaled_genes(monkeypatch):
     monkeypatch.setattr(screening, "_SPARE", 900)
     assert_allclose(screened.coef[:8], model.path(X, y).coef[:8], rtol=1e-2)
     assert screened.coef[7].any()
+
+
+def test_rounding_in_a_large_cohort_does_not_stop_the_intercept():
+    x = np.random.default_rng(0).normal(size=(50_000, 1))
+    for n_positive in range(2_000, 26_000, 1_000):
+        fit = ss.PenalizedLogistic(lam=1.0).fit(x, np.arange(len(x)) < n_positive)
+        assert_allclose(fit.intercept_, np.log(n_positive / (len(x) - n_positive)), atol=1e-7)
