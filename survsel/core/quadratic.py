@@ -11,7 +11,7 @@ class Quadratic:
 
     def __init__(self, lower_triangle: np.ndarray, signs: np.ndarray, free: np.ndarray) -> None:
         factor, failed = spotrf(lower_triangle.T)
-        self.definite, self._signs, self._free = not failed, signs * ~free, free
+        self.definite, self.signs, self._free = not failed, signs * ~free, free
         self._hessian = _mirrored(lower_triangle)
         self._inverse = _mirrored(spotri(factor, overwrite_c=True)[0].T)
         self._factors: dict[tuple[int, bool], tuple[np.ndarray, np.ndarray]] = {}
@@ -26,14 +26,14 @@ class Quadratic:
         step, fall = np.zeros((2, *beta.shape))
         rows = np.arange(len(which))
         for _ in range(_ROUNDS):
-            signs = self._signs[which[rows]]
+            signs = self.signs[which[rows]]
             active = (signs != 0) | self._free
             step[rows], fall[rows] = self._solve(
                 which[rows], active, -beta[rows], scores[rows] - signs * slope[rows]
             )
             left, kept = scores[rows] - fall[rows], (beta[rows] + step[rows]) * signs > 0
             revised = np.where(active, signs * kept, np.sign(left) * (np.abs(left) > slope[rows]))
-            self._signs[which[rows]] = revised
+            self.signs[which[rows]] = revised
             if not len(rows := rows[(revised != signs).any(axis=1)]):
                 break
         return step, fall

@@ -23,11 +23,11 @@ class Screen:
         self._at_least = np.zeros(len(fits), dtype=int)
         self._penalized = np.delete(np.arange(design.n_genes), design.free[design.free < design.n_genes])
 
-    def candidates(self, members: np.ndarray, beta: np.ndarray) -> tuple[np.ndarray, bool]:
+    def candidates(self, members: np.ndarray, beta: np.ndarray, *, everyone: bool) -> tuple[np.ndarray, bool]:
         """A row of columns for each member, the unpenalised first, and whether that is all of them."""
         free, n_penalized = self._design.free, len(self._penalized)
         size = n_penalized
-        if n_penalized > 3 * _SPARE:
+        if n_penalized > 3 * _SPARE and not everyone:
             active = [np.flatnonzero(beta[member, :-1] != 0) for member in members]
             size = max(self._spare + 2 * max(map(len, active)), self._at_least[members].max())
         if 1.5 * size >= n_penalized:

@@ -1,121 +1,121 @@
 """The dense end of a convex path on tall data, with all its lambdas solved together.
 
-There the columns outgrow the cache, and the path solver waits on memory at every step. Here one pass over
-them serves every lambda. All share one Hessian, each scaled by the curvature that its last step met.
+There the columns outgrow the cache, and the path solver waits on memory at every step. Here all lambdas
+share one Hessian, taken a third of the way along. A few are solved roughly, and the rest start between.
 """
 
 import numpy as np
+from scipy.optimize import minimize
 
 from survsel.core.active_set import CURVATURE, SCALE, UNIT, WEIGHT
-from survsel.core.block import LARGE_ETA, Block
+from survsel.core.block import Block
 from survsel.core.design import Design
-from survsel.core.losses import RESIDUAL, curve_each, new_state, values_at
 from survsel.core.penalties import ELASTIC_NET, terms
 from survsel.core.quadratic import Quadratic
+from survsel.core.tall_fits import Fits
 
 FEWEST_LAMS = 16  # that repay a Hessian of all the genes
 _BEYOND_CACHE = 6_000_000  # numbers in the matrix
 _PATIENCE = 24  # steps, after which the lambdas still unsolved wait for a nearer Hessian
 _DAMPING = 1e-5  # well above the rounding of single precision
-_PANEL = 256
+_SCOUTING = {"maxfun": 16, "ftol": 0, "gtol": 0}  # a Hessian needs only a rough fit
+_STRIDE, _ROUGH = 4, 1e-2  # which lambdas are solved first, and to what tolerance
 
 
 def is_tall(n: int, p: int) -> bool:
     return n >= 3 * p and n * p >= _BEYOND_CACHE
 
 
+def is_growing_dense(beta: np.ndarray, lams: np.ndarray) -> bool:
+    """Whether a sixteenth of the genes are active, and half may be by the last of these lambdas."""
+    return np.mean(beta != 0) * min(2 * lams[0] / lams[-1], 16) >= 1
+
+
 @np.errstate(all="ignore")  # a fit that goes astray is unsound, and is left to the path solver
 def solve_together(design: Design, block: Block, candidates: np.ndarray, l1_ratio: float) -> None:
     """Solve a block of one fit and all its genes while that is easy. Its length says how far it got."""
-    order = np.argsort(candidates)
-    genes, lams = block.genes[0][:, order], block.lams[0, :, None]
-    fits = _Fits(design, block, block.beta[0, 0, order])
-    varies, free, factor = genes[UNIT] > 0, genes[WEIGHT] == 0, genes[WEIGHT] * genes[SCALE]
-    ridge, hessian = free * genes[CURVATURE], fits.hessian()
-    bend = terms(ELASTIC_NET, 0.0, lams[len(lams) // 4], l1_ratio)[2] * factor * genes[SCALE]
-    bend += ridge + _DAMPING * hessian.diagonal().mean()
-    hessian.flat[:: len(bend) + 1] += bend
-    model = Quadratic(hessian, np.sign(fits.beta), free & varies)
+    order, lams = np.argsort(candidates), block.lams[0]
+    search = _Search(design, block, order, l1_ratio)
+    first = np.append(np.arange(0, len(lams) - 1, _STRIDE), len(lams) - 1)
+    first = first[: search.converge(first, np.full_like(lams, _ROUGH))]
+    count = search.converge(search.fill_in(first), block.tolerance[0]) if len(first) else 0
+    block.length[0] = _leading(np.count_nonzero(search.fits.beta[:count], axis=1) <= block.most_genes)
+    block.beta[0][:, order] = search.fits.beta
 
-    count, pace = len(lams) * model.definite, np.ones_like(lams)
-    for steps in range(2 * _PATIENCE):
-        beta, scores = fits.beta, (fits.scores - ridge * fits.beta) * varies
-        slope = factor * terms(ELASTIC_NET, genes[SCALE] * np.abs(beta), lams, l1_ratio)[1]
+
+class _Search:
+    """Newton steps on one Hessian, which each lambda scales by the curvature that its last step met."""
+
+    def __init__(self, design: Design, block: Block, order: np.ndarray, l1_ratio: float) -> None:
+        self._genes, self._lams, self._l1_ratio = block.genes[0][:, order], block.lams[0], l1_ratio
+        self.fits, self._pace = Fits(design, block, block.beta[0, 0, order]), np.ones_like(self._lams)
+        free, self._varies = self._genes[WEIGHT] == 0, self._genes[UNIT] > 0
+        self._ridge, self._factor = free * self._genes[CURVATURE], self._genes[WEIGHT] * self._genes[SCALE]
+        _, slope, bend = terms(ELASTIC_NET, 0.0, self._lams[len(self._lams) // 3], l1_ratio)
+        self._bend = bend * self._factor * self._genes[SCALE] + self._ridge
+        signs = self._scout(slope * self._factor, block.curvature[0])
+        hessian = self.fits.hessian()
+        self._bend += _DAMPING * hessian.diagonal().mean()
+        hessian.flat[:: len(hessian) + 1] += self._bend
+        self._model = Quadratic(hessian, np.tile(signs, (len(self._lams), 1)), free & self._varies)
+
+    def converge(self, which: np.ndarray, tolerance: np.ndarray) -> int:
+        """Solve at these lambdas, and count those that succeed, from the first."""
+        if not self._model.definite:
+            return 0
+        fits = self.fits
+        for steps in range(2 * _PATIENCE):
+            which = which[: _leading(fits.sound[which])]
+            beta, scores, slope, residual = self._optimality(which)
+            settled = residual <= tolerance[which]
+            if steps == _PATIENCE:
+                which, settled = (part[: _leading(settled)] for part in (which, settled))
+            if (solved := settled & fits.exact[which]).all():
+                break
+            if len(rows := np.flatnonzero(~settled)):
+                self._step(which[rows], beta[rows], scores[rows], slope[rows])
+            else:
+                fits.evaluate(which[~solved])
+        return _leading(solved)
+
+    def fill_in(self, solved: np.ndarray) -> np.ndarray:
+        """Start the lambdas that lie between these from their neighbours. Return all, up to the last."""
+        between, lams = np.setdiff1d(np.arange(solved[-1]), solved), self._lams
+        weights = np.transpose([np.interp(-lams[between], -lams[solved], one) for one in np.eye(len(solved))])
+        nearest = solved[weights.argmax(axis=1)]
+        self.fits.blend(between, weights, solved)
+        self._pace[between], self._model.signs[between] = self._pace[nearest], self._model.signs[nearest]
+        return np.arange(solved[-1] + 1)
+
+    def _scout(self, slope: np.ndarray, curvature: float) -> np.ndarray:
+        """Move all the fits towards one solution, with the penalty's corner rounded, and guess its signs."""
+        fits, first, corner = self.fits, np.array([0]), np.maximum(slope / curvature, 1e-12)
+
+        def objective(beta: np.ndarray) -> tuple[float, np.ndarray]:
+            fits.move(first, beta - fits.beta[first])
+            size = np.hypot(beta, corner)
+            value = fits.value[0] + slope @ size + self._bend @ beta**2 / 2
+            return value, ((slope / size + self._bend) * beta - fits.scores[0]) * self._varies
+
+        beta = minimize(objective, fits.beta[0].copy(), jac=True, method="L-BFGS-B", options=_SCOUTING).x
+        fits.restart(beta)
+        return np.sign(beta) * (np.abs(beta) > corner)
+
+    def _optimality(self, which: np.ndarray) -> tuple[np.ndarray, ...]:
+        """The coefficients, their scores, the penalty's slopes, and the worst breach as a share of lambda."""
+        beta, lams = self.fits.beta[which], self._lams[which]
+        scores = (self.fits.scores[which] - self._ridge * beta) * self._varies
+        size = self._genes[SCALE] * np.abs(beta)
+        slope = self._factor * terms(ELASTIC_NET, size, lams[:, None], self._l1_ratio)[1]
         breach = np.where(beta != 0, np.abs(scores - np.sign(beta) * slope), np.abs(scores) - slope)
-        settled = (breach * genes[UNIT]).max(axis=1) <= block.tolerance[0] * lams[:, 0]
-        if steps == _PATIENCE:
-            count = _leading(settled[:count])
-        if (solved := (settled & fits.exact)[:count]).all():
-            break
-        if not len(moving := np.flatnonzero(~settled[:count])):
-            fits.evaluate(np.flatnonzero(~solved))
-            continue
-        step, expected = model.steps(moving, beta[moving], (pace * scores)[moving], (pace * slope)[moving])
-        found = bend * step - fits.move(moving, step)
-        pace[moving, 0] = np.clip(np.vecdot(step, expected) / np.vecdot(step, found), 0.1, 10)
-        count = _leading(fits.sound[:count])
+        return beta, scores, slope, (breach * self._genes[UNIT]).max(axis=1) / lams
 
-    small = np.count_nonzero(fits.beta, axis=1) <= block.most_genes
-    block.length[0] = _leading(solved[:count] & small[:count])
-    block.beta[0][:, order] = fits.beta
+    def _step(self, which: np.ndarray, beta: np.ndarray, scores: np.ndarray, slope: np.ndarray) -> None:
+        pace = self._pace[which, None]
+        step, expected = self._model.steps(which, beta, pace * scores, pace * slope)
+        found = self._bend * step - self.fits.move(which, step)
+        self._pace[which] = np.clip(np.vecdot(step, expected) / np.vecdot(step, found), 0.1, 10)
 
 
 def _leading(flags: np.ndarray) -> int:
     return int(np.argmin(np.append(flags, False)))
-
-
-class _Fits:
-    """A fit for each lambda, moved in single precision and confirmed in double."""
-
-    def __init__(self, design: Design, block: Block, start: np.ndarray) -> None:
-        self._loss, self._block, self._state = design.loss, block, new_state(design.loss)
-        rows = design.rows(np.arange(len(start)))
-        self._columns, self._rows = design.columns[rows.min() : rows.max() + 1], rows - rows.min()
-        self._single = design.single[:, : len(start)]
-        self._eta, self._value, self._residual = block.eta[0], block.value[0], np.zeros_like(block.eta[0])
-        self.beta = np.tile(start, (len(self._eta), 1))
-        self.scores = np.empty_like(self.beta)
-        self.exact, self.sound = np.ones((2, len(self.beta)), dtype=bool)
-        self.evaluate(np.array([0]))
-        for table in (self._eta, self._value, self._residual, self.scores):
-            table[1:] = table[0]
-
-    def evaluate(self, which: np.ndarray) -> None:
-        self._eta[which] = self.beta[which][:, np.argsort(self._rows)] @ self._columns
-        self._update_residuals(which)
-        self.scores[which] = (self._residual[which] @ self._columns.T)[:, self._rows]
-        self.exact[which] = True
-
-    def move(self, which: np.ndarray, step: np.ndarray) -> np.ndarray:
-        """Take the steps, and return the change in the scores."""
-        self.beta[which] += step
-        self._eta[which, : len(self._single)] += step.astype(np.float32) @ self._single.T
-        change = self._update_residuals(which)[:, : len(self._single)] @ self._single
-        self.scores[which] += change
-        self.exact[which] = False
-        return change
-
-    def hessian(self) -> np.ndarray:
-        """Its lower triangle, at the fit last evaluated."""
-        n, size = self._single.shape
-        hessian, panel = np.zeros((size, size), dtype=np.float32), np.empty((_PANEL, n), dtype=np.float32)
-        curved = np.empty_like(self._columns[:1])
-        for start in range(0, size, _PANEL):
-            stop = min(start + _PANEL, size)
-            for out, row in zip(panel, self._rows[start:stop], strict=False):
-                curve_each(self._loss, self._state, self._columns[row, None], curved)
-                out[:] = curved[0, :n]
-            hessian[start:stop, :stop] = panel[: stop - start] @ self._single[:, :stop]
-        return hessian
-
-    def _update_residuals(self, which: np.ndarray) -> np.ndarray:
-        changes = np.empty((len(which), self._eta.shape[1]), dtype=np.float32)
-        for change, index in zip(changes, which, strict=True):
-            eta = self._eta[index]
-            value = self._value[index] = values_at(
-                self._loss, self._block.fits, eta[None], self._state[None]
-            )[0]
-            self.sound[index] = value >= self._block.saturation[0] and np.abs(eta).max() < LARGE_ETA
-            change[:] = self._state[RESIDUAL] - self._residual[index]
-            self._residual[index] = self._state[RESIDUAL]
-        return changes

@@ -12,7 +12,7 @@ from survsel.core.mub import refine_block
 from survsel.core.penalties import ELASTIC_NET, MUB, Penalty, largest_lam
 from survsel.core.screening import Screen
 from survsel.core.solver import solve_block
-from survsel.core.tall import FEWEST_LAMS, is_tall, solve_together
+from survsel.core.tall import FEWEST_LAMS, is_growing_dense, is_tall, solve_together
 
 _FINITE_RIDGE = 1e-10  # keeps an unpenalised column with monotone likelihood finite, and moves no other
 SLIGHT_RIDGE = 1e-3  # for unpenalised columns that are singular, or explain the outcome perfectly
@@ -81,18 +81,24 @@ class Tracer:
         self._first_pace = int(np.clip(_STRETCH / max(fall, 1e-9), 3, _LONGEST))
         self._pace = np.full(len(self.fits), self._first_pace)
         tall = is_tall(self.design.samples.width, self.design.n_genes)
-        self._try_together = tall and len(self.fits) == 1 and self.penalty.pilot[0] == ELASTIC_NET
+        self._most_together = len(lams) * (
+            tall and len(self.fits) == 1 and self.penalty.pilot[0] == ELASTIC_NET
+        )
 
     def advance(self, until: np.ndarray) -> Iterator[Stretch]:
         """Move each member on until it has done so many lambdas, or its path has ended."""
         while len(
             members := np.flatnonzero((left := np.minimum(until, self.end.max(axis=1)) - self.done) > 0)
         ):
-            genes, complete = self._screen.candidates(members, self._beta)
-            count, together = left[members] if complete else np.minimum(left, self._pace)[members], False
-            if complete and self._try_together and count[0] >= FEWEST_LAMS:  # once it is dense
-                together = 4 * np.count_nonzero(self._beta) >= self.design.n_genes
-                count = count if together else np.minimum(count, self._first_pace)
+            ahead = self._lams[self.done[0] :][: min(left[0], self._most_together)]
+            hopeful = len(ahead) >= FEWEST_LAMS
+            together = hopeful and is_growing_dense(self._beta[0], ahead)
+            genes, complete = self._screen.candidates(members, self._beta, everyone=together)
+            count = np.minimum(left, self._pace)[members]
+            if together:
+                count[0] = len(ahead)
+            elif complete:  # no gene is left to check, but it may soon pay to solve together
+                count = np.minimum(count, self._first_pace) if hopeful else left[members]
             yield from self._solve_stretch(members, genes, count, complete, together)
 
     def _solve_stretch(
@@ -106,7 +112,8 @@ class Tracer:
         kind, pilot_shape = self.penalty.pilot
         if together:
             solve_together(self.design, pilot, genes[0], pilot_shape)
-            self._try_together = pilot.length[0] >= FEWEST_LAMS
+            if pilot.length[0] < FEWEST_LAMS:  # a shorter stretch has a nearer Hessian
+                self._most_together = count[0] // 2
         else:
             solve_block(self.design.loss, self._work, pilot, kind, pilot_shape, True)
         sound = pilot.length if complete else self._screen.check(members, genes, pilot, pilot=True)

@@ -39,7 +39,7 @@ def test_lambdas_solved_together_are_optimal(model, penalty, seed, weighted, n_f
     )
     path, share = path_and_share_solved_together(estimator, X, bf.outcome(model, y), weight)
     assume(share > 0)  # a hard case is left to the path solver
-    for index in (40, 70, 99):
+    for index in (40, 41, 42, 70, 71, 99):
         fit = path.lams[index], path.coef[index], path.intercept[index]
         assert bf.optimality_residual(model, penalty, X, y, *fit, weight, free, standardize) < 1e-4
 
@@ -60,3 +60,12 @@ def test_solving_together_gives_the_path_solvers_scores_and_end(model, case):
     np.testing.assert_array_equal(path.lams, expected.lams)
     scores, expected_scores = (one.coef @ X.T + one.intercept[:, None] for one in (path, expected))
     np.testing.assert_allclose(scores, expected_scores, atol=1e-3 * expected_scores.std())
+
+
+@pytest.mark.parametrize("model", bf.MODELS)
+def test_a_fixed_lambda_reached_together_is_polished(model, monkeypatch):
+    X, y = bf.synthetic(2, 400, 30)
+    outcome, top = bf.outcome(model, y), bf.estimator(model).path(X, bf.outcome(model, y)).lams[0]
+    expected = bf.estimator(model, lam=top / 2000).fit(X, outcome).coef_
+    monkeypatch.setattr(tall, "_BEYOND_CACHE", 0)
+    np.testing.assert_allclose(bf.estimator(model, lam=top / 2000).fit(X, outcome).coef_, expected, atol=1e-7)

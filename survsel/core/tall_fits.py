@@ -1,0 +1,76 @@
+"""A fit for each lambda of a block, with one pass over the matrix serving them all."""
+
+import numpy as np
+
+from survsel.core.block import LARGE_ETA, Block
+from survsel.core.design import Design
+from survsel.core.losses import RESIDUAL, curve_each, new_state, values_at
+
+_PANEL = 256
+
+
+class Fits:
+    """They move in single precision, and are `exact` once evaluated in double."""
+
+    def __init__(self, design: Design, block: Block, start: np.ndarray) -> None:
+        self._loss, self._block, self._state = design.loss, block, new_state(design.loss)
+        rows = design.rows(np.arange(len(start)))
+        self._columns, self._rows = design.columns[rows.min() : rows.max() + 1], rows - rows.min()
+        self._single = design.single[:, : len(start)]
+        self._eta, self.value, self._residual = block.eta[0], block.value[0], np.zeros_like(block.eta[0])
+        self.beta = np.tile(start, (len(self._eta), 1))
+        self.scores = np.empty_like(self.beta)
+        self.exact, self.sound = np.ones((2, len(self.beta)), dtype=bool)
+        self.restart(start)
+
+    def restart(self, beta: np.ndarray) -> None:
+        self.beta[:] = beta
+        self.evaluate(np.array([0]))
+        for table in (self._eta, self.value, self._residual, self.scores, self.exact, self.sound):
+            table[1:] = table[0]
+
+    def blend(self, which: np.ndarray, weights: np.ndarray, sources: np.ndarray) -> None:
+        """Make some fits weighted means of others. Their scores are a guess until they next move."""
+        for table in (self.beta, self._eta, self._residual, self.scores):
+            table[which] = weights @ table[sources]
+        self.exact[which] = False
+
+    def evaluate(self, which: np.ndarray) -> None:
+        self._eta[which] = self.beta[which][:, np.argsort(self._rows)] @ self._columns
+        self._update_residuals(which)
+        self.scores[which] = (self._residual[which] @ self._columns.T)[:, self._rows]
+        self.exact[which] = True
+
+    def move(self, which: np.ndarray, step: np.ndarray) -> np.ndarray:
+        """Take the steps, and return the change in the scores."""
+        self.beta[which] += step
+        self._eta[which, : len(self._single)] += step.astype(np.float32) @ self._single.T
+        change = self._update_residuals(which)[:, : len(self._single)] @ self._single
+        self.scores[which] += change
+        self.exact[which] = False
+        return change
+
+    def hessian(self) -> np.ndarray:
+        """Its lower triangle, at the fit last evaluated."""
+        n, size = self._single.shape
+        hessian, panel = np.zeros((size, size), dtype=np.float32), np.empty((_PANEL, n), dtype=np.float32)
+        curved = np.empty_like(self._columns[:1])
+        for start in range(0, size, _PANEL):
+            stop = min(start + _PANEL, size)
+            for out, row in zip(panel, self._rows[start:stop], strict=False):
+                curve_each(self._loss, self._state, self._columns[row, None], curved)
+                out[:] = curved[0, :n]
+            hessian[start:stop, :stop] = panel[: stop - start] @ self._single[:, :stop]
+        return hessian
+
+    def _update_residuals(self, which: np.ndarray) -> np.ndarray:
+        changes = np.empty((len(which), self._eta.shape[1]), dtype=np.float32)
+        for change, index in zip(changes, which, strict=True):
+            eta = self._eta[index]
+            value = self.value[index] = values_at(self._loss, self._block.fits, eta[None], self._state[None])[
+                0
+            ]
+            self.sound[index] = value >= self._block.saturation[0] and np.abs(eta).max() < LARGE_ETA
+            change[:] = self._state[RESIDUAL] - self._residual[index]
+            self._residual[index] = self._state[RESIDUAL]
+        return changes
