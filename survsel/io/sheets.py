@@ -8,6 +8,7 @@ import csv
 import gzip
 import io
 import re
+import sys
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -20,7 +21,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 from zipfile import BadZipFile
 
-import charset_normalizer
+import chardet
 import pandas as pd
 import pyarrow as pa
 
@@ -30,7 +31,7 @@ Source: TypeAlias = str | PathLike[str] | pd.DataFrame
 
 MOST_VALUES = 10**9
 LONGEST_LINE = 10**8
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # by preference: most UTF-8 passes for Windows-1252 too
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 DECODED_AHEAD = 1 << 23  # bytes that decide the encoding: the whole of any clinical table
 COMMENT = re.compile(r'"?[#!]')
 
@@ -158,15 +159,12 @@ def _workbook_rows(file: Any, name: str, stack: ExitStack) -> tuple[str, Iterato
 
 
 def _text_rows(file: Any, name: str, stack: ExitStack) -> tuple[str, Iterator[str]]:
-    head = file.read(DECODED_AHEAD)
-    if len(head) == DECODED_AHEAD:  # so as not to end within a character
-        head = head[: len(head.rstrip(bytes(range(128, 256)))) // 2 * 2]
-    possible = charset_normalizer.from_bytes(head, cp_isolation=ENCODINGS)
-    guess = min(possible, key=lambda match: ENCODINGS.index(match.encoding), default=None)
-    if guess is None:
+    head = file.read(DECODED_AHEAD) + file.readline(LONGEST_LINE)
+    encoding = chardet.detect(head, max_bytes=sys.maxsize, include_encodings=ENCODINGS)["encoding"]
+    if encoding is None:
         raise ValueError(f"{name} is not a table that can be read. Save it as CSV, .xlsx or Parquet.")
     file.seek(0)
-    text = stack.enter_context(io.TextIOWrapper(file, guess.encoding))
+    text = stack.enter_context(io.TextIOWrapper(file, encoding))
 
     def read_lines() -> Iterator[str]:
         while line := text.readline(LONGEST_LINE):
