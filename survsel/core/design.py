@@ -99,6 +99,19 @@ class Design:
         flat = residuals[..., : len(self.single)].astype(np.float32).reshape(-1, len(self.single))
         return (flat @ self.single[:, :-1]).reshape(*residuals.shape[:-1], self.n_genes)
 
+    def exact_etas(self, beta: np.ndarray) -> np.ndarray:
+        """The linear predictors for rows of all the coefficients, read from X itself to spare `columns`."""
+        coef, intercept = self.to_original_scale(np.arange(beta.shape[1]), beta * self.samples.time_unit)
+        return (coef @ self._X.table.T + intercept[:, None])[:, self.samples.order]
+
+    def exact_scores(self, residuals: np.ndarray) -> np.ndarray:
+        """Every column's score for each residual, likewise."""
+        unsorted = np.zeros((len(residuals), len(self._X.table)))
+        unsorted[:, self.samples.order] = residuals[:, : len(self.single)]
+        total = unsorted.sum(axis=1, keepdims=True)
+        centred = np.hstack([unsorted @ self._X.table, total]) - total * self.mean
+        return centred / np.where(self.sd > 0, self.sd, np.inf)
+
     def to_original_scale(self, genes: np.ndarray, beta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The coefficients and intercepts, on the scale of X, for rows of standardised coefficients."""
         coef = beta / (np.where(self.sd[genes] > 0, self.sd[genes], 1.0) * self.samples.time_unit)

@@ -14,13 +14,12 @@ class Fits:
 
     def __init__(self, design: Design, block: Block, start: np.ndarray) -> None:
         self._loss, self._block, self._state = design.loss, block, new_state(design.loss)
-        rows = design.rows(np.arange(len(start)))
-        self._columns, self._rows = design.columns[rows.min() : rows.max() + 1], rows - rows.min()
-        self._single = design.single[:, : len(start)]
+        self._design, self._single = design, design.single[:, : len(start)]
         self._eta, self.value, self._residual = block.eta[0], block.value[0], np.zeros_like(block.eta[0])
         self.beta = np.tile(start, (len(self._eta), 1))
         self.scores = np.empty_like(self.beta)
         self.exact, self.sound = np.ones((2, len(self.beta)), dtype=bool)
+        self._eta[:] = 0.0
         self.restart(start)
 
     def restart(self, beta: np.ndarray) -> None:
@@ -36,9 +35,9 @@ class Fits:
         self.exact[which] = False
 
     def evaluate(self, which: np.ndarray) -> None:
-        self._eta[which] = self.beta[which][:, np.argsort(self._rows)] @ self._columns
+        self._eta[which, : len(self._single)] = self._design.exact_etas(self.beta[which])
         self._update_residuals(which)
-        self.scores[which] = (self._residual[which] @ self._columns.T)[:, self._rows]
+        self.scores[which] = self._design.exact_scores(self._residual[which])[:, : self.beta.shape[1]]
         self.exact[which] = True
 
     def move(self, which: np.ndarray, step: np.ndarray) -> np.ndarray:
@@ -54,11 +53,12 @@ class Fits:
         """Its lower triangle, at the fit last evaluated."""
         n, size = self._single.shape
         hessian, panel = np.zeros((size, size), dtype=np.float32), np.empty((_PANEL, n), dtype=np.float32)
-        curved = np.empty_like(self._columns[:1])
+        column, curved = np.zeros((2, 1, self._eta.shape[1]))
         for start in range(0, size, _PANEL):
             stop = min(start + _PANEL, size)
-            for out, row in zip(panel, self._rows[start:stop], strict=False):
-                curve_each(self._loss, self._state, self._columns[row, None], curved)
+            for out, gene in zip(panel, range(start, stop), strict=False):
+                column[0, :n] = self._single[:, gene]
+                curve_each(self._loss, self._state, column, curved)
                 out[:] = curved[0, :n]
             hessian[start:stop, :stop] = panel[: stop - start] @ self._single[:, :stop]
         return hessian

@@ -19,6 +19,10 @@ class Matrix(NamedTuple):
     gene_step: int
     n_genes: int
 
+    @property
+    def table(self) -> np.ndarray:
+        return self.values.reshape((-1, self.n_genes), order="C" if self.gene_step == 1 else "F")
+
 
 def flatten(X: np.ndarray, order: np.ndarray) -> Matrix:
     X = X if X.flags.forc else np.ascontiguousarray(X)

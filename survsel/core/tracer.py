@@ -81,9 +81,7 @@ class Tracer:
         self._first_pace = int(np.clip(_STRETCH / max(fall, 1e-9), 3, _LONGEST))
         self._pace = np.full(len(self.fits), self._first_pace)
         tall = is_tall(self.design.samples.width, self.design.n_genes)
-        self._most_together = len(lams) * (
-            tall and len(self.fits) == 1 and self.penalty.pilot[0] == ELASTIC_NET
-        )
+        self._most_together = len(lams) * (tall and len(self.fits) == 1 and self.penalty.kind == ELASTIC_NET)
 
     def advance(self, until: np.ndarray) -> Iterator[Stretch]:
         """Move each member on until it has done so many lambdas, or its path has ended."""
@@ -106,12 +104,11 @@ class Tracer:
     ) -> list[Stretch]:
         start = self.done[members]
         index = np.minimum(start[:, None] + np.arange(count.max()), len(self._lams) - 1)
-        pilot = self._block(
-            members, genes, self._lams[index], self._tolerance[index], count, self._most_genes, not complete
-        )
+        lams, tolerance = self._lams[index], self._tolerance[index]
+        pilot = self._block(members, genes, lams, tolerance, count, self._most_genes, not complete, together)
         kind, pilot_shape = self.penalty.pilot
         if together:
-            solve_together(self.design, pilot, genes[0], pilot_shape)
+            solve_together(self.design, pilot, pilot_shape)
             if pilot.length[0] < FEWEST_LAMS:  # a shorter stretch has a nearer Hessian
                 self._most_together = count[0] // 2
         else:
@@ -174,6 +171,7 @@ class Tracer:
         count: np.ndarray,
         most_genes: int,
         checked: bool,
+        together: bool = False,
     ) -> Block:
         design, fits, n_free = self.design, self.fits[members], len(self.design.free)
         if self._work is None or len(self._work.inverse) < genes.shape[1]:
@@ -192,7 +190,7 @@ class Tracer:
         residual = np.zeros((*lams.shape, design.samples.width * checked))
         return Block(
             fits,
-            design.rows(genes),
+            genes if together else design.rows(genes),
             table,
             lams,
             tolerance,

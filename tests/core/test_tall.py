@@ -45,7 +45,7 @@ def test_lambdas_solved_together_are_optimal(model, penalty, seed, weighted, n_f
 
 
 @pytest.mark.parametrize("model", ["efron", "logistic"])
-@pytest.mark.parametrize("case", ["collinear", "separable", "screened", "mub"])
+@pytest.mark.parametrize("case", ["collinear", "separable", "screened", "far from zero"])
 def test_solving_together_gives_the_path_solvers_scores_and_end(model, case):
     X, y = bf.synthetic(1, *((1500, 300) if case == "screened" else (300, 20)))
     if case == "collinear":
@@ -53,7 +53,9 @@ def test_solving_together_gives_the_path_solvers_scores_and_end(model, case):
     if case == "separable":
         score = X[:, :10] @ (np.arange(1, 11) / X[:, :10].std(axis=0))
         y = ss.surv(score.max() + 1 - score, score > np.median(score))
-    estimator = bf.estimator(model, ss.Mub(4) if case == "mub" else ss.Lasso())
+    if case == "far from zero":
+        X = np.asfortranarray(X + 1e5)
+    estimator = bf.estimator(model)
     path, share = path_and_share_solved_together(estimator, X, bf.outcome(model, y))
     expected = estimator.path(X, bf.outcome(model, y))
     assert share > 0
