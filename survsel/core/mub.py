@@ -35,11 +35,10 @@ from survsel.core.vecmath import log
 _DROP_BELOW = 1e-6
 _SETTLED = 0.1  # exact Newton steps take over once no coefficient moves by more than this share
 _NEAR = 0.5  # a change in eta that leaves the Hessian good enough
+_STALE = 200  # steps. Where the penalty nearly cancels the Hessian, an old one can circle for ever.
 _MAX_STEPS = 5000
-_KEPT_AS, _DIAGONAL = (
-    LAST_SCORE,
-    TREND,
-)  # rows that only a path needs: a gene's place and entry in that Hessian
+# Rows that only a path needs hold a gene's place and entry in that Hessian.
+_KEPT_AS, _DIAGONAL = LAST_SCORE, TREND
 
 
 @scalar
@@ -117,7 +116,7 @@ def _refine(work: Work, size: int, lam: float, tau: float, tolerance: float) -> 
             worst = max(worst, abs(genes[SCORE, j] + genes[PULL, j]) * genes[UNIT, j])
         if worst <= tolerance * lam:
             return SATURATED if extreme_eta(work.state) else SOUND, value
-        _update_hessian(work, size, steps == 0)
+        _update_hessian(work, size, steps % _STALE == 0)
         moved = _newton_step(work, size)
         if exact and moved > 3 * _SETTLED:  # it could leave the basin that the ridge steps are in
             wait = 3

@@ -99,6 +99,11 @@ class Tracer:
                 count = np.minimum(count, self._first_pace) if hopeful else left[members]
             yield from self._solve_stretch(members, genes, count, complete, together)
 
+    def abandon(self, members: np.ndarray, shapes: np.ndarray) -> None:
+        """End these shapes' paths where these members stand."""
+        cells = np.ix_(members, shapes)
+        self.end[cells] = np.minimum(self.end[cells], self.done[members, None])
+
     def _solve_stretch(
         self, members: np.ndarray, genes: np.ndarray, count: np.ndarray, complete: bool, together: bool
     ) -> list[Stretch]:

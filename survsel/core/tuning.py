@@ -9,7 +9,7 @@ import numpy as np
 from survsel.core.design import Design
 from survsel.core.folds import Folds
 from survsel.core.path import Grid, warn_if_unconverged
-from survsel.core.penalties import ELASTIC_NET, Penalty
+from survsel.core.penalties import ELASTIC_NET, MUB, Penalty
 from survsel.core.tracer import Tracer
 
 FOLD_TOLERANCE = 5e-4  # a fold's fit only places a point on the curve
@@ -79,10 +79,10 @@ def cross_validate(design: Design, folds: Folds, penalty: Penalty, grid: Grid, *
             more = _steps_to_go(np.fmin.reduce(curve, axis=1).tolist(), margin)
             for s in pilot:
                 more = min(more, _steps_to_go(curve[:, s].tolist(), HOPELESS))
-            if (
-                more <= 0 and not stop_early
-            ):  # carry on from the very same fits, so that only stopping differs
-                more = stride
+            if more <= 0 and not stop_early:
+                more = stride  # carry on from the very same fits, so that only stopping differs
+            if penalty.kind == MUB and stop_early:
+                tracer.abandon(folds.repeat == repeat, _left_behind(curve))
             if more > 0 and reached < len(wanted):
                 horizon[repeat] = wanted[min(reached + min(more, stride), len(wanted)) - 1] + 1
             else:
@@ -97,6 +97,12 @@ def cross_validate(design: Design, folds: Folds, penalty: Penalty, grid: Grid, *
         [folds.standard_error(repeat, losses[folds.repeat == repeat]) for repeat in range(n_repeats)]
     )
     return Curves(grid.lams[wanted], penalty.shapes, np.add.reduceat(losses, first_folds), se)
+
+
+def _left_behind(curves: np.ndarray) -> np.ndarray:
+    """The shapes that are well past their own best lambda, and far worse than the best of all."""
+    curves = np.fmin(curves, np.inf)
+    return (curves.argmin(axis=0) < len(curves) - PATIENCE) & (curves[-1] >= curves.min() + CONCAVE_MARGIN)
 
 
 def _steps_to_go(curve: list[float], margin: float) -> int:

@@ -94,3 +94,23 @@ def test_stopping_early_picks_the_lambda_of_the_whole_path(model):
     ]
     assert len(quick) >= 10
     assert all(early_stopping.agrees(*problem) for problem in quick)
+
+
+@pytest.mark.parametrize("repeats", [1, 2])
+def test_leaving_values_of_tau_behind_changes_no_point_of_the_curve(repeats):
+    X, y = bf.synthetic(1, n=150, p=300)
+    early, whole = (
+        ss.PenalizedLogistic(ss.Mub(), cv=5, cv_repeats=repeats, early_stopping=stop).fit(X, y["event"])
+        for stop in (True, False)
+    )
+    assert (early.lam_, early.shape_) == (whole.lam_, whole.shape_)
+    assert early.cv_results_.groupby("shape").size().nunique() > 1
+    both = early.cv_results_.merge(whole.cv_results_, on=["repeat", "lam", "shape"], how="left")
+    assert_allclose(both["loss_x"], both["loss_y"])
+
+
+@pytest.mark.filterwarnings("error")
+def test_mub_converges_where_its_penalty_nearly_cancels_the_hessian():
+    X, y = bf.synthetic(124, 50, 6)
+    fit = ss.PenalizedCox(ss.Mub(), cv=5, n_lams=30, early_stopping=False).fit(X, y)
+    assert len(fit.cv_results_) == 30 * len(ss.Mub().shapes)
