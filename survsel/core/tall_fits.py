@@ -23,6 +23,7 @@ class Fits:
         self.restart(start)
 
     def restart(self, beta: np.ndarray) -> None:
+        """Put every fit at these coefficients."""
         self.beta[:] = beta
         self.evaluate(np.array([0]))
         for table in (self._eta, self.value, self._residual, self.scores, self.exact, self.sound):
@@ -67,9 +68,8 @@ class Fits:
         changes = np.empty((len(which), self._eta.shape[1]), dtype=np.float32)
         for change, index in zip(changes, which, strict=True):
             eta = self._eta[index]
-            value = self.value[index] = values_at(self._loss, self._block.fits, eta[None], self._state[None])[
-                0
-            ]
+            (value,) = values_at(self._loss, self._block.fits, eta[None], self._state[None])
+            self.value[index] = value
             self.sound[index] = value >= self._block.saturation[0] and np.abs(eta).max() < LARGE_ETA
             change[:] = self._state[RESIDUAL] - self._residual[index]
             self._residual[index] = self._state[RESIDUAL]
