@@ -18,7 +18,7 @@ class Block(NamedTuple):
     """A stretch of the path for each of several fits: what to solve, and room for the answers."""
 
     fits: np.ndarray  # (fits,) rows of the loss
-    rows: np.ndarray  # (fits, candidates) rows of the standardised columns; for `solve_together`, the genes
+    rows: np.ndarray  # (fits, candidates) rows of the standardised columns, or empty if solved together
     genes: np.ndarray  # (fits, 4, candidates) SCALE, WEIGHT, UNIT, CURVATURE
     lams: np.ndarray  # (fits, lambdas)
     tolerance: np.ndarray  # (fits, lambdas) as a share of lambda

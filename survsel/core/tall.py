@@ -32,9 +32,9 @@ def is_growing_dense(beta: np.ndarray, lams: np.ndarray) -> bool:
 
 
 @np.errstate(all="ignore")  # a fit that goes astray is unsound, and is left to the path solver
-def solve_together(design: Design, block: Block, l1_ratio: float) -> None:
+def solve_together(design: Design, block: Block, candidates: np.ndarray, l1_ratio: float) -> None:
     """Solve a block of one fit and all its genes while that is easy. Its length says how far it got."""
-    order, lams = np.argsort(block.rows[0]), block.lams[0]
+    order, lams = np.argsort(candidates), block.lams[0]
     search = _Search(design, block, order, l1_ratio)
     first = np.append(np.arange(0, len(lams) - 1, _STRIDE), len(lams) - 1)
     first = first[: search.converge(first, np.full_like(lams, _ROUGH))]

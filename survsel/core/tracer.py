@@ -110,10 +110,11 @@ class Tracer:
         start = self.done[members]
         index = np.minimum(start[:, None] + np.arange(count.max()), len(self._lams) - 1)
         lams, tolerance = self._lams[index], self._tolerance[index]
-        pilot = self._block(members, genes, lams, tolerance, count, self._most_genes, not complete, together)
+        rows = genes[:, :0] if together else self.design.rows(genes)
+        pilot = self._block(members, genes, rows, lams, tolerance, count, self._most_genes, not complete)
         kind, pilot_shape = self.penalty.pilot
         if together:
-            solve_together(self.design, pilot, pilot_shape)
+            solve_together(self.design, pilot, genes[0], pilot_shape)
             if pilot.length[0] < FEWEST_LAMS:  # a shorter stretch has a nearer Hessian
                 self._most_together = count[0] // 2
         else:
@@ -171,12 +172,12 @@ class Tracer:
         self,
         members: np.ndarray,
         genes: np.ndarray,
+        rows: np.ndarray,
         lams: np.ndarray,
         tolerance: np.ndarray,
         count: np.ndarray,
         most_genes: int,
         checked: bool,
-        together: bool = False,
     ) -> Block:
         design, fits, n_free = self.design, self.fits[members], len(self.design.free)
         if self._work is None or len(self._work.inverse) < genes.shape[1]:
@@ -195,7 +196,7 @@ class Tracer:
         residual = np.zeros((*lams.shape, design.samples.width * checked))
         return Block(
             fits,
-            genes if together else design.rows(genes),
+            rows,
             table,
             lams,
             tolerance,
@@ -218,8 +219,9 @@ class Tracer:
             varying = design.columns[design.rows(design.free[design.sd[design.free] > 0])]
             if np.linalg.matrix_rank(varying @ varying.T, hermitian=True) < len(varying):
                 self.ridge[:] = SLIGHT_RIDGE
+        rows, count = design.rows(genes), np.ones_like(members)
         while True:
-            block = self._block(members, genes, ones, ones * _NULL_TOLERANCE, np.ones_like(members), 0, True)
+            block = self._block(members, genes, rows, ones, ones * _NULL_TOLERANCE, count, 0, True)
             block.saturation[self.ridge >= SLIGHT_RIDGE] = -np.inf
             solve_block(design.loss, self._work, block, ELASTIC_NET, 1.0, True)
             if not (failed := block.ending != SOUND).any():

@@ -1,3 +1,5 @@
+from contextlib import contextmanager
+
 import numpy as np
 import pytest
 from hypothesis import assume, given
@@ -8,7 +10,8 @@ from survsel.core import tall, tracer
 from tests import brute_force as bf
 
 
-def path_and_share_solved_together(model, X, y, weight=None):
+@contextmanager
+def counting_lambdas_solved_together():
     """With every matrix counted as too large for the cache."""
     solved = []
 
@@ -19,6 +22,11 @@ def path_and_share_solved_together(model, X, y, weight=None):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(tall, "_BEYOND_CACHE", 0)
         patch.setattr(tracer, "solve_together", counted)
+        yield solved
+
+
+def path_and_share_solved_together(model, X, y, weight=None):
+    with counting_lambdas_solved_together() as solved:
         path = model.path(X, y, weight)
     return path, sum(solved) / len(path.lams)
 
@@ -65,9 +73,11 @@ def test_solving_together_gives_the_path_solvers_scores_and_end(model, case):
 
 
 @pytest.mark.parametrize("model", bf.MODELS)
-def test_a_fixed_lambda_reached_together_is_polished(model, monkeypatch):
+def test_a_fixed_lambda_reached_together_is_polished(model):
     X, y = bf.synthetic(2, 400, 30)
     outcome, top = bf.outcome(model, y), bf.estimator(model).path(X, bf.outcome(model, y)).lams[0]
     expected = bf.estimator(model, lam=top / 2000).fit(X, outcome).coef_
-    monkeypatch.setattr(tall, "_BEYOND_CACHE", 0)
-    np.testing.assert_allclose(bf.estimator(model, lam=top / 2000).fit(X, outcome).coef_, expected, atol=1e-7)
+    with counting_lambdas_solved_together() as solved:
+        found = bf.estimator(model, lam=top / 2000).fit(X, outcome).coef_
+    assert sum(solved) > 0
+    np.testing.assert_allclose(found, expected, atol=1e-7)
