@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.chapters import jobs_argument, time_chapter
-from survsel.io.cohort import Cohort
+from survsel.cohort.cohort import Cohort
 from survsel.papers.breast.claims import judge
 from survsel.papers.breast.prose import findings
 from survsel.papers.breast.results import Results

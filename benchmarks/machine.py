@@ -16,10 +16,10 @@ import survsel as ss
 from benchmarks.commands import measure
 from benchmarks.data import real, synthetic
 from benchmarks.measure import best_time
-from survsel.core.design import Design
-from survsel.core.linalg import dots
-from survsel.core.losses import COX
-from survsel.core.samples import Samples
+from survsel.solver.design import Design
+from survsel.solver.linalg import dots
+from survsel.solver.losses import COX
+from survsel.solver.samples import Samples
 
 FIT = """
 import numpy as np, survsel as ss

@@ -9,9 +9,9 @@ from scipy.optimize import brentq
 from scipy.special import expit
 
 from benchmarks.peers import PATIENCE
-from survsel.core.design import Design
-from survsel.core.losses import ADDITIVE, COX, LOGISTIC, RESIDUAL, new_state, values_at
-from survsel.core.samples import Samples
+from survsel.solver.design import Design
+from survsel.solver.losses import ADDITIVE, COX, LOGISTIC, RESIDUAL, new_state, values_at
+from survsel.solver.samples import Samples
 
 KINDS = {"cox": COX, "additive": ADDITIVE, "logistic": LOGISTIC}
 

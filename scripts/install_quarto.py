@@ -8,7 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from survsel.book import find_quarto
+from survsel.report.quarto import find_quarto
 
 OLDEST = "1.9"
 

@@ -4,7 +4,8 @@ import sys
 import pytest
 import yaml
 
-from survsel import book
+from survsel.papers import book, sources
+from survsel.report import quarto
 
 
 def test_the_written_book_has_every_file_that_its_settings_name(tmp_path):
@@ -23,8 +24,8 @@ def test_no_cohort_and_no_local_result_travels_with_the_book(tmp_path, monkeypat
     for name in [*public, "data/cohorts/opl/clinical.csv", "data/results/local/opl-1/opl.parquet"]:
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch()
-    monkeypatch.setattr(book, "source_folder", lambda: tmp_path)
-    assert {name.as_posix() for name in book.source_files()} == public
+    monkeypatch.setattr(sources, "source_folder", lambda: tmp_path)
+    assert {name.as_posix() for name in sources.source_files()} == public
 
 
 def test_an_edited_file_is_not_overwritten_unasked(tmp_path):
@@ -37,11 +38,11 @@ def test_an_edited_file_is_not_overwritten_unasked(tmp_path):
     assert (tmp_path / "index.qmd").read_text() == "mine"
     assert not (tmp_path / "references.bib").exists()
     book.write_book(tmp_path, overwrite=True)
-    assert (tmp_path / "index.qmd").read_bytes() == (book.source_folder() / "index.qmd").read_bytes()
+    assert (tmp_path / "index.qmd").read_bytes() == (sources.source_folder() / "index.qmd").read_bytes()
 
 
 def test_without_quarto_the_sources_are_written_and_one_line_says_how_to_render(tmp_path, monkeypatch):
-    monkeypatch.setattr(book, "find_quarto", lambda: None)
+    monkeypatch.setattr(quarto, "find_quarto", lambda: None)
     (line,) = book.make_book(tmp_path / "my book").splitlines()
     assert line.endswith(f'quarto render "{tmp_path / "my book"}"')
     assert (tmp_path / "my book/_quarto.yml").is_file()
@@ -49,12 +50,12 @@ def test_without_quarto_the_sources_are_written_and_one_line_says_how_to_render(
 
 @pytest.mark.skipif(os.name == "nt", reason="the mock Quarto is a shell script")
 def test_quarto_is_given_this_interpreter_and_its_failure_is_raised(tmp_path, monkeypatch):
-    quarto = tmp_path / "quarto"
-    quarto.write_text('#!/bin/sh\necho "$QUARTO_PYTHON" > python\ntest -f "$2"\n')
-    quarto.chmod(0o755)
-    monkeypatch.setattr(book, "find_quarto", lambda: str(quarto))
+    program = tmp_path / "quarto"
+    program.write_text('#!/bin/sh\necho "$QUARTO_PYTHON" > python\ntest -f "$2"\n')
+    program.chmod(0o755)
+    monkeypatch.setattr(quarto, "find_quarto", lambda: str(program))
     (tmp_path / "my report.qmd").touch()
-    assert book.render(tmp_path / "my report.qmd")
+    assert quarto.render(tmp_path / "my report.qmd")
     assert (tmp_path / "python").read_text().strip() == sys.executable
     with pytest.raises(RuntimeError, match=r"could not render .*absent\.qmd"):
-        book.render(tmp_path / "absent.qmd")
+        quarto.render(tmp_path / "absent.qmd")

@@ -12,9 +12,10 @@ from typer import Argument, Exit, Option, Typer, echo
 
 import survsel as ss
 from survsel.cli import options as o
+from survsel.errors import RefusalError
 
 if TYPE_CHECKING:
-    from survsel.io.cohort import Cohort
+    from survsel.cohort.cohort import Cohort
 
 app = Typer(
     help="Select genes for a survival or binary outcome, and validate them honestly.",
@@ -72,8 +73,8 @@ def select(
     The methods for survival are cox-PENALTY, additive-PENALTY, coxboost, marsa, single-gene and fdr. For a
     response they are logistic-PENALTY. PENALTY is lasso, enet, scad, mcp, sica or mub (not for additive).
     """
-    from survsel.io.output import check_free
-    from survsel.report.selection import Selection, check_methods
+    from survsel.analysis.selection import Selection, check_methods
+    from survsel.output import check_free
 
     check_free(output, Selection.FILES, overwrite, [expression, *clinical, gene_map, genes_in])
     names = check_methods(_joined(methods), survival=response is None)
@@ -114,8 +115,8 @@ def predict(
     overwrite: o.Overwrite = False,
 ) -> None:
     """Score new patients with a signature."""
-    from survsel.core.wording import count
-    from survsel.io.output import check_free, csv_text, write_file
+    from survsel.output import check_free, csv_text, write_file
+    from survsel.wording import count
 
     clinical = clinical or []
     check_free(output.parent, [output.name], overwrite, [signature, expression, *clinical, gene_map])
@@ -166,8 +167,8 @@ def evaluate(
 
     The outcome's columns default to those of training. --covariates adds to the signature's own.
     """
-    from survsel.io.output import check_free
-    from survsel.report.evaluation import Evaluation
+    from survsel.analysis.evaluation import Evaluation
+    from survsel.output import check_free
 
     check_free(output, Evaluation.FILES, overwrite, [signature, expression, *clinical, gene_map])
     model = ss.load_signature(signature)
@@ -213,7 +214,7 @@ def book(
     overwrite: Annotated[bool, o.flag("--overwrite", "Replace files that differ from the book's.")] = False,
 ) -> None:
     """Write out the book's sources and render them."""
-    from survsel.book import make_book
+    from survsel.papers.book import make_book
 
     echo(make_book(folder, overwrite=overwrite))
 
@@ -238,6 +239,6 @@ def _numbers(times: str | None) -> list[float] | None:
     try:
         return None if times is None else [float(time) for time in times.split(",")]
     except ValueError:
-        raise ValueError(
+        raise RefusalError(
             f"--times takes numbers with commas between, such as 12,60, not {times!r}."
         ) from None

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from survsel.core.baselines import AdditiveBaseline
-from survsel.core.losses import ADDITIVE, curve_each, new_state, values_at
-from survsel.core.outcome import check_survival
-from survsel.core.samples import last_at_risk
+from survsel.checks.outcome import check_survival
 from survsel.methods.base import SurvivalModel
+from survsel.methods.baseline_hazards import AdditiveBaseline
 from survsel.methods.penalized import PARAMETERS, Data, PenalizedModel
+from survsel.solver.losses import ADDITIVE, curve_each, new_state, values_at
+from survsel.solver.samples import last_at_risk
 
 
 class AdditiveHazards(PenalizedModel, SurvivalModel):

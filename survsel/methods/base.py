@@ -9,10 +9,11 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from survsel.core.baselines import AdditiveBaseline, CoxBaseline
-from survsel.core.inputs import check_genes, labels
-from survsel.core.outcome import check_survival
-from survsel.core.wording import count, some
+from survsel.checks.inputs import check_genes, labels
+from survsel.checks.outcome import check_survival
+from survsel.errors import RefusalError
+from survsel.methods.baseline_hazards import AdditiveBaseline, CoxBaseline
+from survsel.wording import count, some
 
 
 class Summary(str):
@@ -101,7 +102,7 @@ class LinearModel(BaseEstimator):
         if self._names is None or not isinstance(X, pd.DataFrame):
             values, _ = check_genes(X)
             if values.shape[1] != self.n_features_in_:
-                raise ValueError(
+                raise RefusalError(
                     f"X has {values.shape[1]} features, but {type(self).__name__} is expecting "
                     f"{self.n_features_in_} features as input. Use DataFrames to match genes by name."
                 )
@@ -111,12 +112,12 @@ class LinearModel(BaseEstimator):
         if X.columns is not self._names and not X.columns.equals(self._names):
             wanted = self._names[positions]
             if len(absent := wanted.difference(X.columns, sort=False)):
-                raise ValueError(
+                raise RefusalError(
                     f"X lacks {some(absent)}, which the model uses. Add them, or refit without them."
                 )
             repeated = X.columns[X.columns.duplicated()].append(self._names[self._names.duplicated()])
             if len(unclear := wanted.intersection(repeated)):
-                raise ValueError(f"More than one column is named {some(unclear)}. Give each its own name.")
+                raise RefusalError(f"More than one column is named {some(unclear)}. Give each its own name.")
             positions = X.columns.get_indexer_for(wanted)
         return check_genes(X.iloc[:, positions])[0]
 

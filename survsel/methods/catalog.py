@@ -6,8 +6,8 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import clone
 
-from survsel.core.inputs import check_genes, find_covariates
-from survsel.core.penalties import ElasticNet, Lasso, Mcp, Mub, Scad, Sica
+from survsel.checks.inputs import check_genes, find_covariates
+from survsel.errors import RefusalError
 from survsel.methods.additive import AdditiveHazards
 from survsel.methods.base import LinearModel, SurvivalModel
 from survsel.methods.cox import PenalizedCox
@@ -15,6 +15,7 @@ from survsel.methods.coxboost import CoxBoost
 from survsel.methods.logistic import PenalizedLogistic
 from survsel.methods.marsa import Marsa
 from survsel.methods.single_gene import SingleGeneTest
+from survsel.solver.penalties import ElasticNet, Lasso, Mcp, Mub, Scad, Sica
 
 _MODELS = {"cox": PenalizedCox, "additive": AdditiveHazards, "logistic": PenalizedLogistic}
 _PENALTIES = {"lasso": Lasso, "enet": ElasticNet, "scad": Scad, "mcp": Mcp, "sica": Sica, "mub": Mub}
@@ -39,7 +40,7 @@ def method_names(survival: bool) -> list[str]:
 def make_method(name: str, covariates: Sequence[str] = (), random_state: int = 0) -> LinearModel:
     """An unfitted estimator with its default settings, which always keeps the `covariates` columns."""
     if name not in METHODS:
-        raise ValueError(f"There is no method {name!r}. The methods are {', '.join(METHODS)}.")
+        raise RefusalError(f"There is no method {name!r}. The methods are {', '.join(METHODS)}.")
     model = clone(METHODS[name])
     if hasattr(model, "unpenalized"):
         return model.set_params(unpenalized=list(covariates), random_state=random_state)

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from survsel.core.baselines import CoxBaseline
-from survsel.core.losses import COX
-from survsel.core.outcome import check_survival
-from survsel.core.penalties import Penalty
-from survsel.core.samples import is_efron
+from survsel.checks.outcome import check_survival
 from survsel.methods.base import SurvivalModel
+from survsel.methods.baseline_hazards import CoxBaseline
 from survsel.methods.penalized import LASSO, PARAMETERS, Data, PenalizedModel
+from survsel.solver.losses import COX
+from survsel.solver.penalties import Penalty
+from survsel.solver.samples import is_efron
 
 
 class PenalizedCox(PenalizedModel, SurvivalModel):

@@ -7,17 +7,18 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from survsel.core.baselines import CoxBaseline
-from survsel.core.design import Design
-from survsel.core.folds import Folds
-from survsel.core.inputs import check_genes, find_covariates
-from survsel.core.losses import COX, RESIDUAL, curve_each, new_state, values_at
-from survsel.core.outcome import check_survival
-from survsel.core.samples import Samples
-from survsel.core.separation import separates
-from survsel.core.threads import one_thread
-from survsel.core.wording import count
+from survsel.checks.inputs import check_genes, find_covariates
+from survsel.checks.outcome import check_survival
+from survsel.errors import RefusalError
 from survsel.methods.base import SurvivalModel
+from survsel.methods.baseline_hazards import CoxBaseline
+from survsel.solver.design import Design
+from survsel.solver.folds import Folds
+from survsel.solver.losses import COX, RESIDUAL, curve_each, new_state, values_at
+from survsel.solver.samples import Samples
+from survsel.solver.separation import separates
+from survsel.solver.threads import one_thread
+from survsel.wording import count
 
 _PENALTY_PER_EVENT = 9.0
 
@@ -70,7 +71,7 @@ class CoxBoost(SurvivalModel):
         """Tune and fit on X of shape (n, n_features)."""
         steps = self.max_steps if self.n_steps is None else self.n_steps
         if not isinstance(steps, numbers.Integral) or steps < 0:
-            raise ValueError(f"n_steps and max_steps must be whole numbers of at least 0, not {steps!r}.")
+            raise RefusalError(f"n_steps and max_steps must be whole numbers of at least 0, not {steps!r}.")
         time, event = check_survival(y)
         values, names = check_genes(X, len(time))
         covariates, weight = find_covariates(self.unpenalized, values, names), np.ones(len(time))

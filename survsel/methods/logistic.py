@@ -7,9 +7,9 @@ from scipy.special import expit
 from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 
-from survsel.core.losses import LOGISTIC
-from survsel.core.outcome import check_binary
+from survsel.checks.outcome import check_binary
 from survsel.methods.penalized import PARAMETERS, Data, PenalizedModel
+from survsel.solver.losses import LOGISTIC
 
 
 class PenalizedLogistic(ClassifierMixin, PenalizedModel):

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from survsel.core.univariate import UnivariateCox
+from survsel.errors import RefusalError
 from survsel.methods.single_gene import SummedScoreModel, run_tests
+from survsel.solver.univariate import UnivariateCox
 
 _ERROR_VARIANCE = 1.645  # of the extreme-value distribution, in Kent and O'Quigley's R-squared
 
@@ -51,7 +52,9 @@ class Marsa(SummedScoreModel):
     def fit(self, X: Any, y: np.ndarray) -> Self:
         """Select among the columns of X, of shape (n, n_features)."""
         if not isinstance(self.n_candidates, numbers.Integral) or self.n_candidates < 1:
-            raise ValueError(f"n_candidates must be a whole number of at least 1, not {self.n_candidates!r}.")
+            raise RefusalError(
+                f"n_candidates must be a whole number of at least 1, not {self.n_candidates!r}."
+            )
         tests = run_tests(X, y, self.ties)
         ranked = np.argsort(-tests.statistic, kind="stable")[: self.n_candidates]
         candidates = self._candidates = ranked[tests.coef[ranked] != 0]

@@ -8,20 +8,21 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from survsel.core.design import Design
-from survsel.core.folds import Folds
-from survsel.core.inputs import check_genes, check_weights, find_covariates
-from survsel.core.losses import ADDITIVE, LOGISTIC
-from survsel.core.outcome import TooFewEventsError
-from survsel.core.path import Grid, Path, automatic_grid, collect, grid_through, trace_path, warn
-from survsel.core.penalties import ELASTIC_NET, MUB, Lasso, Penalty
-from survsel.core.samples import Samples
-from survsel.core.separation import separates
-from survsel.core.threads import one_thread
-from survsel.core.tracer import SLIGHT_RIDGE, Tracer
-from survsel.core.tuning import Curves, cross_validate
-from survsel.core.wording import count, some
+from survsel.checks.inputs import check_genes, check_weights, find_covariates
+from survsel.checks.outcome import TooFewEventsError
+from survsel.errors import RefusalError
 from survsel.methods.base import LinearModel
+from survsel.solver.design import Design
+from survsel.solver.folds import Folds
+from survsel.solver.losses import ADDITIVE, LOGISTIC
+from survsel.solver.path import Grid, Path, automatic_grid, collect, grid_through, trace_path, warn
+from survsel.solver.penalties import ELASTIC_NET, MUB, Lasso, Penalty
+from survsel.solver.samples import Samples
+from survsel.solver.separation import separates
+from survsel.solver.threads import one_thread
+from survsel.solver.tracer import SLIGHT_RIDGE, Tracer
+from survsel.solver.tuning import Curves, cross_validate
+from survsel.wording import count, some
 
 LASSO = Lasso()
 PARAMETERS = """
@@ -188,7 +189,7 @@ class PenalizedModel(LinearModel):
     def _design(self, data: Data, folds: Folds | None, unpenalised: bool) -> Design:
         n, p = data.X.shape
         if unpenalised and p > max(n, 1000):
-            raise ValueError(f"{count(p, 'column')} need a penalty on {count(n, 'sample')}. Use lam=None.")
+            raise RefusalError(f"{count(p, 'column')} need a penalty on {count(n, 'sample')}. Use lam=None.")
         fold_weights = None if folds is None else folds.train
         free = np.arange(p) if unpenalised else data.covariates
         return Design(data.X, data.samples, fold_weights, free, standardized=self.standardize)
@@ -212,25 +213,25 @@ class PenalizedModel(LinearModel):
     def _check_parameters(self) -> np.ndarray | None:
         """Return the lambdas asked for, if any."""
         if not isinstance(self.penalty, Penalty):
-            raise ValueError(
+            raise RefusalError(
                 f"penalty must be one such as survsel.Lasso() or survsel.Scad(), not {self.penalty!r}."
             )
         if self.penalty.kind == MUB and self._kind == ADDITIVE:
-            raise ValueError(
+            raise RefusalError(
                 "MUB needs a likelihood, which the additive hazards model lacks. Use PenalizedCox."
             )
         if self.rule not in ("min", "1se"):
-            raise ValueError(f"rule must be 'min' or '1se', not {self.rule!r}.")
+            raise RefusalError(f"rule must be 'min' or '1se', not {self.rule!r}.")
         if self.n_lams is not None and not (isinstance(self.n_lams, numbers.Integral) and self.n_lams >= 1):
-            raise ValueError(f"n_lams must be a whole number of at least 1, not {self.n_lams!r}.")
+            raise RefusalError(f"n_lams must be a whole number of at least 1, not {self.n_lams!r}.")
         if self.lam_min_ratio is not None and not 0 < self.lam_min_ratio < 1:
-            raise ValueError(f"lam_min_ratio must lie between 0 and 1, not {self.lam_min_ratio!r}.")
+            raise RefusalError(f"lam_min_ratio must lie between 0 and 1, not {self.lam_min_ratio!r}.")
         if self.lam is None:
             return None
         lams = np.atleast_1d(self.lam)
         numeric = lams.dtype.kind in "fiu" and lams.ndim == 1 and len(lams) and np.isfinite(lams).all()
         if not (numeric and ((lams > 0).all() or not lams.any())):
-            raise ValueError(f"lam must be None, 0, or one or more positive numbers, not {self.lam!r}.")
+            raise RefusalError(f"lam must be None, 0, or one or more positive numbers, not {self.lam!r}.")
         return lams.astype(float)
 
     def _check_data(self, X: Any, y: Any, sample_weight: Any) -> Data:

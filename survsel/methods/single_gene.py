@@ -10,15 +10,16 @@ from scipy.stats import false_discovery_control
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from survsel.core.baselines import CoxBaseline
-from survsel.core.inputs import check_genes, find_columns, labels
-from survsel.core.losses import COX
-from survsel.core.outcome import check_survival
-from survsel.core.samples import Samples, is_efron
-from survsel.core.separation import separates
-from survsel.core.univariate import UnivariateCox
-from survsel.core.wording import count
+from survsel.checks.inputs import check_genes, find_columns, labels
+from survsel.checks.outcome import check_survival
+from survsel.errors import RefusalError
 from survsel.methods.base import SurvivalModel
+from survsel.methods.baseline_hazards import CoxBaseline
+from survsel.solver.losses import COX
+from survsel.solver.samples import Samples, is_efron
+from survsel.solver.separation import separates
+from survsel.solver.univariate import UnivariateCox
+from survsel.wording import count
 
 
 class GeneTests(NamedTuple):
@@ -141,9 +142,9 @@ class SingleGeneTest(TransformerMixin, SummedScoreModel):
     def fit(self, X: Any, y: np.ndarray) -> Self:
         """Test the columns of X, of shape (n, n_features)."""
         if self.alpha is not None and self.fdr is not None:
-            raise ValueError("Give alpha or fdr, not both.")
+            raise RefusalError("Give alpha or fdr, not both.")
         if not 0 < self._level() <= 1:
-            raise ValueError(f"alpha or fdr must be above 0 and at most 1, not {self._level()!r}.")
+            raise RefusalError(f"alpha or fdr must be above 0 and at most 1, not {self._level()!r}.")
         tests = run_tests(X, y, self.ties)
         kept = find_columns(self.keep, tests.names, len(tests.coef), "keep")
         genes = np.delete(np.arange(len(tests.coef)), kept)

@@ -6,12 +6,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from survsel.core.wording import count, some
-from survsel.io.cells import find_column, label, matching_columns, numbers
-from survsel.io.clinical import read_table
-from survsel.io.grid import read_grid
-from survsel.io.notes import Notes
-from survsel.io.values import looks_unlogged
+from survsel.cohort.notes import Notes
+from survsel.cohort.values import looks_unlogged
+from survsel.errors import RefusalError
+from survsel.tables.cells import find_column, label, matching_columns, numbers
+from survsel.tables.clinical import read_table
+from survsel.tables.grid import read_grid
+from survsel.wording import count, some
 
 SAMPLES = {"GSE26549": 86, "GSE20194": 278, "GSE20271": 178, "GSE32646": 115}
 OPL_KEYS = {
@@ -65,7 +66,7 @@ class Checks:
             return
         fact = f"Expected {expected} {what}, but found {found}."
         if self.strict:
-            raise ValueError(
+            raise RefusalError(
                 f"{fact} The file may be another one, or GEO may have changed it. Delete it to download it "
                 "again, or go on with --no-check-counts (check_counts=False)."
             )
@@ -108,7 +109,7 @@ def assemble_breast(files: dict[str, Path], checks: Checks) -> Assembled:
     for expression, _ in series.values():
         probes = probes.intersection(expression.columns, sort=False)
     if probes.empty:
-        raise ValueError(
+        raise RefusalError(
             "The three breast series share no probe set. Delete the files to download them again."
         )
     parts = []
@@ -163,7 +164,7 @@ def _read_series(name: str, files: dict[str, Path], checks: Checks) -> tuple[pd.
     grid, samples = read_grid(files[name]), read_table(files[name]).set_index("geo_accession")
     checks.expect(f"samples in {files[name]}", len(grid.columns), SAMPLES[name])
     if odd := set(grid.columns) ^ set(samples.index):
-        raise ValueError(
+        raise RefusalError(
             f"{files[name]} has only half of the samples {some(odd)}. Delete it to download it again."
         )
     return pd.DataFrame(grid.values.T, grid.columns, grid.labels.iloc[:, 0].tolist()), samples
@@ -178,7 +179,7 @@ def _key(samples: pd.DataFrame, key: str) -> pd.Series:
 def _coded(cells: pd.Series, codes: dict[str, int]) -> pd.Series:
     values = cells.map(label).map(codes)
     if len(unknown := cells[values.isna()].dropna()):
-        raise ValueError(
+        raise RefusalError(
             f"GEO's {cells.name!r} holds {some(unknown.unique())} for {some(unknown.index)}, but only "
             f"{some(codes, 8)} are understood. Correct a copy of the file, and give that instead."
         )

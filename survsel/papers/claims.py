@@ -7,8 +7,9 @@ from typing import Literal
 
 import pandas as pd
 
-from survsel.book import data_folder
+from survsel.errors import RefusalError
 from survsel.papers.pages import listing, mean_se
+from survsel.papers.sources import data_folder
 
 ABOUT = 0.05
 REPRODUCED, NOT_REPRODUCED = "reproduced", "not reproduced"
@@ -23,7 +24,7 @@ def published(paper: str) -> pd.DataFrame:
     path = data_folder() / "published" / f"{paper}.csv"
     table = pd.read_csv(path, dtype=str, keep_default_na=False, index_col="key")
     if table.index.has_duplicates:
-        raise ValueError(f"{path} holds the key {table.index[table.index.duplicated()][0]!r} twice.")
+        raise RefusalError(f"{path} holds the key {table.index[table.index.duplicated()][0]!r} twice.")
     return table
 
 
@@ -78,7 +79,7 @@ class Claims:
     def holds(self, claim: str, key: Keys, met: bool | None, ours: str, rule: str, *, kind: Kind) -> str:
         """Any other claim: ``met`` is the outcome of ``rule``, or None if this cohort cannot give one."""
         if kind not in ("number", "gene", "methods"):
-            raise ValueError(f"A claim's kind is 'number', 'gene' or 'methods', not {kind!r}.")
+            raise RefusalError(f"A claim's kind is 'number', 'gene' or 'methods', not {kind!r}.")
         if not self.stand_in:
             verdict = REPRODUCED if met else NOT_REPRODUCED
         elif kind == "methods" and met is not None:

@@ -10,13 +10,14 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from survsel.core.outcome import surv
-from survsel.core.wording import count, some
-from survsel.io.cells import numbers
-from survsel.io.cohort import Cohort, side_by_side
-from survsel.io.covariates import encode, learn_encoding
-from survsel.io.notes import Notes
-from survsel.io.read import read_cohort
+from survsel.checks.outcome import surv
+from survsel.cohort.cohort import Cohort, side_by_side
+from survsel.cohort.covariates import encode, learn_encoding
+from survsel.cohort.notes import Notes
+from survsel.cohort.read import read_cohort
+from survsel.errors import RefusalError
+from survsel.tables.cells import numbers
+from survsel.wording import count, some
 
 Kind = Literal["paper", "same-endpoint", "stand-in"]
 
@@ -85,7 +86,7 @@ def cohorts_folder() -> Path:
 def load_survset(name: str) -> StudyCohort:
     """One of the real expression cohorts of the SurvSet package, with its covariates as numbers."""
     if name not in SURVSET:
-        raise ValueError(f"{name!r} is not one of the cohorts {some(SURVSET, len(SURVSET))}.")
+        raise RefusalError(f"{name!r} is not one of the cohorts {some(SURVSET, len(SURVSET))}.")
     from SurvSet.data import SurvLoader
 
     disease, endpoint, per_year, sources = SURVSET[name]
@@ -144,7 +145,7 @@ def load_breast() -> StudyCohort:
 def _check_folder(folder: Path) -> None:
     files = ("expression.csv.gz", "clinical.csv", "source.txt")
     if absent := [name for name in files if not (folder / name).is_file()]:
-        raise ValueError(
+        raise RefusalError(
             f"{folder} lacks {some(absent)}. Run `survsel data`, or remove the folder to use the stand-in."
         )
 

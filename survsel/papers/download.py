@@ -16,12 +16,13 @@ from filelock import FileLock
 from rich.console import Console
 from rich.progress import DownloadColumn, Progress
 
-from survsel.core.wording import some
-from survsel.io.clinical import series_field
-from survsel.io.notes import Notes
-from survsel.io.output import publish
+from survsel.cohort.notes import Notes
+from survsel.errors import RefusalError
+from survsel.output import publish
 from survsel.papers.assembly import BREAST_KEYS, Assembled, Checks, assemble_breast, assemble_opl
 from survsel.papers.cohorts import PAPER_NAMES, SYNTHETIC, cohorts_folder
+from survsel.tables.clinical import series_field
+from survsel.wording import some
 
 GEO_URL = "https://ftp.ncbi.nlm.nih.gov/geo/series"
 SERIES = {"opl": ["GSE26549"], "breast": list(BREAST_KEYS)}
@@ -65,7 +66,7 @@ def download_cohorts(
     by_hand = {_accession(Path(file)): Path(file) for file in files}
     wanted = list(cohorts) or [name for name in SERIES if not by_hand or by_hand.keys() & SERIES[name]]
     if unknown := set(wanted) - set(SERIES):
-        raise ValueError(f"There is no cohort {some(unknown)}. Choose from {some(SERIES)}.")
+        raise RefusalError(f"There is no cohort {some(unknown)}. Choose from {some(SERIES)}.")
     written, failures = [], []
     for name in wanted:
         try:
@@ -86,7 +87,7 @@ def download_cohorts(
             say(line)
         written.append(root / name)
     if failures:
-        raise ValueError("\n".join(failures))
+        raise RefusalError("\n".join(failures))
     return written
 
 
@@ -99,7 +100,7 @@ def _accession(file: Path) -> str:
     series = series_field(file, "geo_accession")
     known = [name for names in SERIES.values() for name in names]
     if series not in known:
-        raise ValueError(f"{file} is {series or 'not a series matrix'}. The papers use {some(known)}.")
+        raise RefusalError(f"{file} is {series or 'not a series matrix'}. The papers use {some(known)}.")
     _check_whole(file)
     return series
 
@@ -111,7 +112,7 @@ def _check_whole(file: Path) -> None:
     except (OSError, EOFError, zlib.error):
         content = b""
     if b"!series_matrix_table_end" not in content:
-        raise ValueError(f"{file.name} is cut short, or is not a series matrix. Download it again.")
+        raise RefusalError(f"{file.name} is cut short, or is not a series matrix. Download it again.")
 
 
 class _Bar:
@@ -150,12 +151,12 @@ def _download(wanted: list[str], cache: Path, base_url: str, retries: int) -> di
             store.fetch(path.name, downloader=transfer)
         except (OSError, ValueError) as error:
             steps = "".join(f"\n  {urls[name]}" for name in wanted if not paths[name].exists())
-            raise ValueError(
+            raise RefusalError(
                 f"Could not download {series}: {_cause(error)}. Try again when online, name a mirror with "
                 f"--base-url (base_url=), or download these by hand into {cache} and run this again:{steps}"
             ) from error
         if (found := _accession(path)) != series:
-            raise ValueError(f"{path} holds {found}, not {series}. Delete it to download it again.")
+            raise RefusalError(f"{path} holds {found}, not {series}. Delete it to download it again.")
     return paths
 
 
@@ -173,7 +174,7 @@ def _refuse_foreign(target: Path) -> None:
     source = target / "source.txt"
     ours = source.is_file() and source.read_bytes().startswith(f"{PAPER_NAMES[target.name]} (".encode())
     if target.exists() and any(target.iterdir()) and not ours:
-        raise ValueError("It holds another cohort. Move it away, or choose another folder.")
+        raise RefusalError("It holds another cohort. Move it away, or choose another folder.")
 
 
 def _source(name: str, cohort: Assembled, paths: dict[str, Path], notes: Notes) -> str:

@@ -16,7 +16,7 @@ import pandas as pd
 import survsel
 
 _LIBRARIES = ("numba", "numpy", "pandas", "scikit-learn", "scikit-survival", "scipy")
-_PRESENTATION = ("survsel.plots", "survsel.book", "survsel.papers.pages", "survsel.papers.claims")
+_PRESENTATION = ("survsel.plots", "survsel.papers.sources", "survsel.papers.pages", "survsel.papers.claims")
 
 
 def data_fingerprint(value: Any) -> str:
@@ -113,7 +113,7 @@ def _imports(tree: ast.Module) -> Iterator[str]:
             yield from [node.module, *(f"{node.module}.{name}" for name in names)]
         elif isinstance(node, ast.Attribute):
             names = [node.attr]
-        yield from (f"survsel.{survsel._HOMES[name]}" for name in names if name in survsel._HOMES)
+        yield from (getattr(survsel, name).__module__ for name in names if name in survsel.__all__)
 
 
 def _without_docstrings(tree: ast.Module) -> str:

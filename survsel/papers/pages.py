@@ -3,19 +3,14 @@
 import re
 from collections.abc import Iterable, Mapping
 from math import nan
-from numbers import Integral, Real
+from numbers import Real
 
 import pandas as pd
 
-MISSING = "\N{EN DASH}"
+from survsel.report.markdown import MISSING, Markdown, escape, number
+from survsel.report.markdown import listing as listing
+
 _NUMERIC_TEXT = re.compile(rf"[-\d\s.,%()<>/+\N{{MINUS SIGN}}{MISSING}]*")
-
-
-class Markdown(str):
-    """Text that a page shows as Markdown, and that `escape` leaves alone."""
-
-    def _repr_markdown_(self) -> str:
-        return str(self)
 
 
 def setup() -> None:
@@ -24,22 +19,6 @@ def setup() -> None:
 
     use_style()
     pd.set_option("display.notebook_repr_html", False)  # an HTML frame makes Quarto load scripts from a CDN
-
-
-def escape(text: object) -> Markdown:
-    """Make any text, such as a gene's name, appear as written."""
-    if isinstance(text, Markdown):
-        return text
-    # Entities, not backslashes: Quarto looks for shortcodes and table cells before Pandoc reads escapes.
-    line = " ".join(str(text).split())
-    return Markdown(re.sub(r"""[\\`*_{}\[\]<>|$@~^&#"]|-(?=-)|:(?=\S)""", lambda m: f"&#{ord(m[0])};", line))
-
-
-def number(value: float, digits: int = 2) -> str:
-    """``1,234``, ``0.57``; a dash for a missing value. Integers get no decimals, and zero no sign."""
-    if pd.isna(value):
-        return MISSING
-    return f"{value:z,.{0 if isinstance(value, Integral) else digits}f}".replace("-", "\N{MINUS SIGN}")
 
 
 def percent(share: float, digits: int = 0) -> str:
@@ -74,12 +53,6 @@ def span(values: Iterable[float], digits: int = 2) -> str:
     """``0.83 to 0.95``, or one number if the ends round alike."""
     ordered = sorted(values)
     return " to ".join(dict.fromkeys(number(end, digits) for end in (ordered[0], ordered[-1])))
-
-
-def listing(items: Iterable[object], empty: str = "none") -> str:
-    """``a, b and c``."""
-    *first, last = [str(item) for item in items] or [empty]
-    return f"{', '.join(first)} and {last}" if first else last
 
 
 def table(frame: pd.DataFrame, digits: int | Mapping[str, int] = 2, *, empty: str = "None") -> Markdown:

@@ -5,8 +5,8 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
-from survsel.core.wording import some
 from survsel.papers.study import Study, Tables
+from survsel.wording import some
 
 REPEATED = 3  # differences that condemn a method; fewer may be near-ties that another CPU flipped
 FURTHER_CHECKS = 6  # replicates added once anything has differed

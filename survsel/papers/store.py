@@ -21,7 +21,8 @@ from joblib.parallel import get_active_backend
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 
-from survsel.book import data_folder
+from survsel.errors import RefusalError
+from survsel.papers.sources import data_folder
 from survsel.papers.spot_check import spot_check
 from survsel.papers.study import Study, Tables
 
@@ -72,7 +73,7 @@ def replicates_from(variable: str, default: int) -> int:
     """The number of replicates, which this environment variable can change for a trial."""
     text = os.environ.get(variable) or str(default)
     if not text.isdecimal() or int(text) < 2:
-        raise ValueError(f"{variable} must be a whole number of at least 2, not {text!r}.")
+        raise RefusalError(f"{variable} must be a whole number of at least 2, not {text!r}.")
     return int(text)
 
 
@@ -164,7 +165,9 @@ def _from_parquet(path: Path) -> tuple[pd.DataFrame, dict]:
     try:
         table = pd.read_parquet(path)
     except ValueError as error:
-        raise ValueError(f"{path} is damaged. Restore it, or recompute it with `make reproduce`.") from error
+        raise RefusalError(
+            f"{path} is damaged. Restore it, or recompute it with `make reproduce`."
+        ) from error
     stamp, table.attrs = table.attrs, {}
     return table.astype(dict.fromkeys(table.select_dtypes("float32"), float)), stamp
 

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from survsel.errors import RefusalError
 from survsel.papers.fingerprints import code_fingerprint, data_fingerprint
 
 Tables = dict[str, pd.DataFrame]
@@ -50,7 +51,7 @@ class Study:
 
     def __post_init__(self) -> None:
         if self.replicates < 1 or self.spot_checks < 1:
-            raise ValueError(f"Study {self.name!r} needs at least one replicate and one spot check.")
+            raise RefusalError(f"Study {self.name!r} needs at least one replicate and one spot check.")
 
     @cached_property
     def key(self) -> str:
@@ -89,5 +90,5 @@ class Study:
             elif "method" in table:
                 tables[name] = table.assign(replicate=replicate)
             else:
-                raise ValueError(f"Table {name!r} of study {self.name!r} has no `method` column.")
+                raise RefusalError(f"Table {name!r} of study {self.name!r} has no `method` column.")
         return tables

@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from sklearn.metrics import precision_recall_curve, roc_curve
 
+from survsel.errors import RefusalError
 from survsel.plots.style import GUIDE, axes, legend, line_styles, plain, styled
 
 _UNIT = (-0.02, 1.02)
@@ -93,7 +94,9 @@ def _each_model(table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame, dict[s
 
 def _over_time(curves: pd.DataFrame, column: str, time_label: str, ax: Axes | None) -> Axes:
     if curves.empty:
-        raise ValueError("There are no curves over time. For a binary outcome, use roc or precision_recall.")
+        raise RefusalError(
+            "There are no curves over time. For a binary outcome, use roc or precision_recall."
+        )
     ax, handles = axes(ax), {}
     found = [entry for entry in _each_model(curves) if entry[1][column].notna().any()]
     few = sum(name not in ("null", "clinical") for name, _, _ in found) <= 2  # more bands would be a blur

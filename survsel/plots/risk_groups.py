@@ -6,6 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from sksurv.nonparametric import kaplan_meier_estimator
 
+from survsel.errors import RefusalError
 from survsel.plots.style import axes, legend, palette, plain, styled
 
 _GROUPS = {"low": "#0072B2", "high": "#D55E00"}
@@ -27,7 +28,7 @@ def kaplan_meier(
     if "model" in groups:
         names = list(groups["model"].unique())
         if model not in (None, *names):
-            raise ValueError(f"There is no model {model!r}. The models are {', '.join(names)}.")
+            raise RefusalError(f"There is no model {model!r}. The models are {', '.join(names)}.")
         groups = groups[groups["model"] == (model or names[0])]
     ax, handles, end = axes(ax, 4.2), {}, groups["time"].max() or 1
     ticks = [tick for tick in MaxNLocator(7, steps=[1, 2, 5, 10]).tick_values(0, end) if 0 <= tick <= end]

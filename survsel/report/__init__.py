@@ -1,1 +1,1 @@
-"""The analyses behind ``survsel select`` and ``survsel evaluate``, and their reports."""
+"""From the results of an analysis to its pages and files."""

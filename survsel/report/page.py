@@ -14,14 +14,14 @@ import numpy as np
 import pandas as pd
 from matplotlib import pyplot as plt
 
-from survsel import book, plots
-from survsel.core.outcome import TooFewEventsError, is_survival
-from survsel.core.wording import count
-from survsel.io.cohort import Cohort
-from survsel.io.output import check_free, csv_text, publish
-from survsel.papers import pages
+from survsel import plots
+from survsel.checks.outcome import TooFewEventsError, is_survival
+from survsel.cohort.cohort import Cohort
+from survsel.output import check_free, csv_text, publish
 from survsel.plots.intervals import MEASURES
+from survsel.report import markdown, quarto
 from survsel.validation.plan import Plan, rarer_count
+from survsel.wording import count
 
 FIGURES = "report-figures"
 FEWEST_EVENTS, FEWEST_PATIENTS = 5, 15
@@ -55,7 +55,7 @@ class Report:
             self._write_data(stage)
             (stage / "report.qmd").write_text(self._markdown(stage), encoding="utf-8")
             try:
-                rendered = book.render(stage / "report.qmd", "--quiet")
+                rendered = quarto.render(stage / "report.qmd", "--quiet")
             except (RuntimeError, OSError) as error:
                 failure = error
             publish(stage, folder, self.FILES, overwrite)
@@ -65,7 +65,7 @@ class Report:
                 f'`quarto render "{folder / "report.qmd"}"` shows why.'
             )
         if not rendered:
-            return book.how_to_render(folder / "report.qmd")
+            return quarto.how_to_render(folder / "report.qmd")
         return f"The report is at {folder / 'report.html'}."
 
     def label(self, measure: str) -> str:
@@ -89,7 +89,11 @@ class Report:
             comment_start_string="{##",  # {#id} is Pandoc's
         )
         libraries = ["survsel", "numpy", "numba", "scikit-learn", "scikit-survival", "lifelines"]
-        environment.filters |= {"number": pages.number, "listing": pages.listing, "markdown": pages.Markdown}
+        environment.filters |= {
+            "number": markdown.number,
+            "listing": markdown.listing,
+            "markdown": markdown.Markdown,
+        }
         return environment.get_template(self.TEMPLATE).render(
             r=self,
             count=count,
@@ -116,19 +120,19 @@ def check_size(y: np.ndarray, job: str) -> None:
 
 def interval(estimate: float, low: float, high: float, digits: int = 2) -> str:
     """``0.71 (0.64 to 0.78)``."""
-    shown = pages.number(estimate, digits)
+    shown = markdown.number(estimate, digits)
     if pd.isna(low) or low == high:
         return shown
-    return f"{shown} ({pages.number(low, digits)} to {pages.number(high, digits)})"
+    return f"{shown} ({markdown.number(low, digits)} to {markdown.number(high, digits)})"
 
 
 def _as_text(value: object) -> str:
     """Whatever a template prints stays text, unless it is marked as Markdown."""
-    text = pages.escape(value)
+    text = markdown.escape(value)
     return " " * str(value).startswith(" ") + text + " " * str(value).endswith(" ")
 
 
-def _figure(folder: Path, plot: str, caption: str, *tables: Any, **options: Any) -> pages.Markdown:
+def _figure(folder: Path, plot: str, caption: str, *tables: Any, **options: Any) -> markdown.Markdown:
     """Draw with a function of `survsel.plots`, and return the Markdown that shows it."""
     (folder / FIGURES).mkdir(exist_ok=True)
     name = f"{FIGURES}/{len(list((folder / FIGURES).iterdir())) + 1}-{plot}.svg"
@@ -139,5 +143,5 @@ def _figure(folder: Path, plot: str, caption: str, *tables: Any, **options: Any)
         drawing = getattr(plots, plot)(*tables, **options).figure
         drawing.savefig(folder / name, metadata={"Date": None})
         plt.close(drawing)
-    text = pages.escape(caption)
-    return pages.Markdown(f'![{text}]({name}){{fig-alt="{text}"}}')
+    text = markdown.escape(caption)
+    return markdown.Markdown(f'![{text}]({name}){{fig-alt="{text}"}}')

@@ -10,13 +10,14 @@ from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.pipeline import Pipeline, make_pipeline
 
-from survsel.core.outcome import check_binary, is_survival
-from survsel.core.wording import some
+from survsel.checks.outcome import check_binary, is_survival
+from survsel.errors import RefusalError
 from survsel.methods.additive import AdditiveHazards
 from survsel.methods.cox import PenalizedCox
 from survsel.methods.logistic import PenalizedLogistic
 from survsel.validation.metrics import life_table, survival_at
 from survsel.validation.steps import KeepColumns, MeanImputer, as_table
+from survsel.wording import some
 
 BASELINES = ("null", "clinical")
 
@@ -64,14 +65,16 @@ def with_baselines(
         models = {type(steps_of(models)[-1]).__name__: models}
     named = {str(name): model for name, model in models.items()}
     if not named or not all(hasattr(model, "fit") for model in named.values()):
-        raise ValueError('models must map names to estimators, as in {"lasso": survsel.PenalizedCox()}.')
+        raise RefusalError('models must map names to estimators, as in {"lasso": survsel.PenalizedCox()}.')
     columns = as_table(X).columns
     if covariates is None:
         covariates = [column for model in named.values() for column in _protected(model, columns)]
     names = list(dict.fromkeys(_names(covariates, columns)))
     if names and "clinical" not in named:
         if unknown := [name for name in names if name not in columns]:
-            raise ValueError(f"X has no column {some(unknown)}. Name the clinical columns with covariates=.")
+            raise RefusalError(
+                f"X has no column {some(unknown)}. Name the clinical columns with covariates=."
+            )
         finals = [steps_of(model)[-1] for model in named.values()]
         family: type = PenalizedCox if is_survival(y) else PenalizedLogistic
         if all(isinstance(final, AdditiveHazards) for final in finals):
@@ -96,7 +99,7 @@ def _protected(model: Any, columns: pd.Index) -> list[str]:
         if listed := _as_list(getattr(step, "unpenalized", getattr(step, "keep", None))):
             moved = any(isinstance(s, SelectorMixin) or hasattr(s, "keep") for s in steps[:position])
             if moved and not all(isinstance(column, str) for column in listed):
-                raise ValueError("Screening moves columns, so list the covariates in keep= or by name.")
+                raise RefusalError("Screening moves columns, so list the covariates in keep= or by name.")
             return _names(listed, columns)
         if hasattr(step, "param_grid") or hasattr(step, "param_distributions"):
             return _protected(step.estimator, columns)

@@ -5,7 +5,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
-from survsel.core.outcome import is_survival
+from survsel.checks.outcome import is_survival
+from survsel.errors import RefusalError
 from survsel.validation.metrics import life_table
 
 
@@ -38,7 +39,9 @@ def calibration(
     group's follow-up ends before `time`) and its 95% interval ``low``, ``high``.
     """
     if is_survival(y) and time is None:
-        raise ValueError("Calibration for a survival outcome needs the time that the probabilities refer to.")
+        raise RefusalError(
+            "Calibration for a survival outcome needs the time that the probabilities refer to."
+        )
     y, predicted = np.asarray(y), np.asarray(probability, dtype=float)
     weights = np.ones(len(y)) if weights is None else weights
     group = np.searchsorted(np.quantile(predicted, np.arange(1, groups) / groups), predicted)

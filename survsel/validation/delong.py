@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.stats import norm, rankdata
 
-from survsel.core.outcome import TooFewEventsError, check_binary
+from survsel.checks.outcome import TooFewEventsError, check_binary
+from survsel.errors import RefusalError
 
 
 class DeLongResult(NamedTuple):
@@ -36,12 +37,12 @@ def delong_test(y: ArrayLike, first: ArrayLike, second: ArrayLike) -> DeLongResu
     """
     positive = check_binary(y)[1]
     if not np.shape(first) == np.shape(second) == positive.shape:
-        raise ValueError(
+        raise RefusalError(
             f"Each score needs {len(positive)} values, not {np.shape(first)}, {np.shape(second)}."
         )
     scores = np.array([first, second], dtype=float)
     if np.isnan(scores).any():
-        raise ValueError("Some scores are missing. Leave those patients out of y and of both scores.")
+        raise RefusalError("Some scores are missing. Leave those patients out of y and of both scores.")
     if min(positive.sum(), (~positive).sum()) < 2:
         raise TooFewEventsError("DeLong's test needs at least 2 patients in each class.")
 

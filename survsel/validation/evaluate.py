@@ -20,8 +20,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from survsel.core.outcome import TooFewEventsError
-from survsel.core.threads import one_thread
+from survsel.checks.outcome import TooFewEventsError
+from survsel.errors import RefusalError
+from survsel.solver.threads import one_thread
 from survsel.validation import metrics
 from survsel.validation.baselines import steps_of
 from survsel.validation.inner import set_inner_folds
@@ -74,7 +75,7 @@ def evaluate_apparent(models: Mapping[str, Any], X: Any, plan: Plan) -> tuple[pd
 def _check_rows(X: Any, plan: Plan) -> pd.DataFrame:
     table = as_table(X)
     if len(table) != len(plan.y):
-        raise ValueError(f"X has {len(table):,} rows but y has {len(plan.y):,}. X needs a row per patient.")
+        raise RefusalError(f"X has {len(table):,} rows but y has {len(plan.y):,}. X needs a row per patient.")
     return table
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import check_cv
 
-from survsel.core.outcome import TooFewEventsError, check_binary, check_survival, is_survival
+from survsel.checks.outcome import TooFewEventsError, check_binary, check_survival, is_survival
 from survsel.validation.baselines import steps_of
 from survsel.validation.plan import Split, rarer_count, stratified_folds
 

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.metrics import average_precision_score
 
-from survsel.core.outcome import is_survival
+from survsel.checks.outcome import is_survival
+from survsel.errors import RefusalError
 
 
 class Status(NamedTuple):
@@ -31,7 +32,9 @@ def time_and_event(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         event, time = y.dtype.names or ()
         return y[time], y[event]
     if not np.isin(y, (0, 1)).all():
-        raise ValueError("y must be a survival outcome, or flags (booleans or 0/1) that mark the positives.")
+        raise RefusalError(
+            "y must be a survival outcome, or flags (booleans or 0/1) that mark the positives."
+        )
     flags = np.asarray(y, dtype=bool)
     return 1.0 - flags, flags
 
@@ -77,7 +80,9 @@ def auc_curve(status: Status, risk: ArrayLike) -> np.ndarray:
 def auc(y: np.ndarray, risk: ArrayLike) -> float:
     """The area under the ROC curve, from flags and scores of shape (n,)."""
     if is_survival(y):
-        raise ValueError("A survival outcome has an AUC at each time: auc_curve(status_at(y, times), risk).")
+        raise RefusalError(
+            "A survival outcome has an AUC at each time: auc_curve(status_at(y, times), risk)."
+        )
     return float(auc_curve(status_at(y), risk)[0])
 
 
@@ -129,5 +134,5 @@ def concordance(y: np.ndarray, risk: ArrayLike) -> float:
 def _finite(risk: ArrayLike) -> np.ndarray:
     scores = np.asarray(risk, dtype=float)
     if scores.ndim != 1 or not np.isfinite(scores).all():
-        raise ValueError("Risk scores must be one finite number for each patient.")
+        raise RefusalError("Risk scores must be one finite number for each patient.")
     return scores

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from survsel.core.outcome import TooFewEventsError, check_binary, check_survival, is_survival
-from survsel.core.wording import some
+from survsel.checks.outcome import TooFewEventsError, check_binary, check_survival, is_survival
+from survsel.errors import RefusalError
 from survsel.validation.metrics import status_at
+from survsel.wording import some
 
 SCHEMES = ("cv", "split", "subsample", "bootstrap")
 Split = tuple[np.ndarray, np.ndarray]
@@ -72,12 +73,14 @@ def plan_resamples(
     Each repeat has its own random stream, so asking for more repeats leaves the earlier ones as they were.
     """
     if scheme not in SCHEMES:
-        raise ValueError(f"scheme must be one of {some(SCHEMES)}, not {scheme!r}.")
+        raise RefusalError(f"scheme must be one of {some(SCHEMES)}, not {scheme!r}.")
     if is_survival(y):
         time, event = check_survival(y)
         grid, horizon = _time_grid(y, time, event, times, horizon)
     elif times is not None or horizon is not None:
-        raise ValueError("times and horizon are for a survival outcome, but y holds classes. Leave them out.")
+        raise RefusalError(
+            "times and horizon are for a survival outcome, but y holds classes. Leave them out."
+        )
     else:
         y, event, grid, horizon = np.asarray(y), check_binary(y)[1], np.zeros(1), 0.0
     if (rarer := rarer_count(event, is_survival(y))) < 2:
@@ -92,7 +95,9 @@ def plan_resamples(
     else:
         resamples = [_check_split(train, test, len(y)) for train, test in splits]
     if not resamples:
-        raise ValueError("There are no resamples: repeats must be at least 1, and splits must not be empty.")
+        raise RefusalError(
+            "There are no resamples: repeats must be at least 1, and splits must not be empty."
+        )
     return Plan(y, event, scheme, resamples, grid, horizon, seed)
 
 
@@ -119,12 +124,14 @@ def _draw(
     n, everyone = len(event), np.arange(len(event))
     if scheme == "cv":
         if not 2 <= folds <= n:
-            raise ValueError(f"folds must be between 2 and the {n} patients, not {folds}.")
+            raise RefusalError(f"folds must be between 2 and the {n} patients, not {folds}.")
         return stratified_folds(event, everyone, folds, rng)
     if scheme == "split":
         size = round(fraction * n)
         if not 0 < size < n:
-            raise ValueError(f"test_fraction={fraction} of {n} patients leaves one side of the split empty.")
+            raise RefusalError(
+                f"test_fraction={fraction} of {n} patients leaves one side of the split empty."
+            )
         # Evenly spaced picks from the patients sorted by class give each class its share.
         picks = ((np.arange(size) + 0.5) * n / size).astype(int)
         train = np.delete(np.lexsort((rng.random(n), event)), picks)
@@ -138,9 +145,11 @@ def _check_split(train: ArrayLike, test: ArrayLike, n: int) -> Split:
     if any(
         rows.dtype.kind not in "iu" or not len(rows) or rows.min() < 0 or rows.max() >= n for rows in split
     ):
-        raise ValueError(f"Each split must be two non-empty arrays of row numbers from 0 to {n - 1}.")
+        raise RefusalError(f"Each split must be two non-empty arrays of row numbers from 0 to {n - 1}.")
     if len(shared := np.intersect1d(*split)):
-        raise ValueError(f"Rows {some(shared)} are on both sides of a split. Keep test rows out of training.")
+        raise RefusalError(
+            f"Rows {some(shared)} are on both sides of a split. Keep test rows out of training."
+        )
     return split
 
 
@@ -155,13 +164,13 @@ def _time_grid(
         last = min(last, np.quantile(time, 0.9), time[time < time.max()].max(initial=0))
         grid = np.unique(np.linspace(min(first, last), last, 40))
     if not len(grid):
-        raise ValueError("times is empty. Give at least one time, or leave it out.")
+        raise RefusalError("times is empty. Give at least one time, or leave it out.")
     if horizon is None:
         horizon = np.clip(float(f"{np.median(grid):.2g}"), grid[0], grid[-1])
     wanted = np.append(grid, horizon)
     followed = np.isclose(status_at(y, wanted).weight.mean(axis=0), 1)  # true wherever G > 0
     if (outside := ~(followed & (wanted >= 0))).any():
-        raise ValueError(
+        raise RefusalError(
             f"Nothing can be scored at time {some(f'{t:g}' for t in np.unique(wanted[outside]))}. "
             f"Choose times and horizon from 0 to below {time.max():g}, where follow-up ends."
         )

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 
-from survsel.core.wording import some
+from survsel.errors import RefusalError
+from survsel.wording import some
 
 
 class MeanImputer(TransformerMixin, BaseEstimator):
@@ -43,7 +44,7 @@ class MeanImputer(TransformerMixin, BaseEstimator):
             X = KeepColumns(self.columns_).transform(X)
         values = _float_copy(X)
         if values.shape[1] != len(self.means_):
-            raise ValueError(f"X has {values.shape[1]:,} columns, but training had {len(self.means_):,}.")
+            raise RefusalError(f"X has {values.shape[1]:,} columns, but training had {len(self.means_):,}.")
         flat, gaps, column = _find_gaps(values)
         flat[gaps] = self.means_[column]
         return pd.DataFrame(values, X.index, X.columns, copy=False) if named else values
@@ -68,7 +69,7 @@ class KeepColumns(TransformerMixin, BaseEstimator):
         """The columns of `X`, in the order asked for."""
         table = as_table(X)
         if len(absent := pd.Index(self.columns).difference(table.columns)):
-            raise ValueError(f"X has no column named {some(absent)}.")
+            raise RefusalError(f"X has no column named {some(absent)}.")
         return table[list(self.columns)]
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
@@ -87,7 +88,7 @@ def as_table(X: Any) -> pd.DataFrame:
         return X
     values = np.asarray(X)
     if values.ndim != 2:
-        raise ValueError(f"X must be a dense table with a row per patient, not of shape {values.shape}.")
+        raise RefusalError(f"X must be a dense table with a row per patient, not of shape {values.shape}.")
     return pd.DataFrame(values, columns=default_names(values.shape[1]), copy=False)
 
 

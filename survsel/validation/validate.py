@@ -13,12 +13,13 @@ from numpy.typing import ArrayLike
 from rich.console import Console
 from rich.progress import track
 
-from survsel.core.wording import some
+from survsel.errors import RefusalError
 from survsel.validation.baselines import with_baselines
 from survsel.validation.evaluate import evaluate_apparent, evaluate_resample
 from survsel.validation.plan import Plan, plan_resamples
 from survsel.validation.result import Validation
 from survsel.validation.steps import as_table
+from survsel.wording import some
 
 
 def validate(
@@ -78,7 +79,7 @@ def validate(
     """
     labelled = isinstance(X, pd.DataFrame) and isinstance(y, pd.Series)
     if labelled and not y.index.equals(X.index) and set(y.index) == set(X.index):
-        raise ValueError("X and y list the patients in different orders. Align them: y.loc[X.index].")
+        raise RefusalError("X and y list the patients in different orders. Align them: y.loc[X.index].")
     plan = plan_resamples(
         y,
         scheme=scheme,
@@ -92,7 +93,7 @@ def validate(
     )
     table = _in_one_block(as_table(X))
     if len(twice := table.columns[table.columns.duplicated()].unique()):
-        raise ValueError(f"More than one column is named {some(twice)}. Give each its own name.")
+        raise RefusalError(f"More than one column is named {some(twice)}. Give each its own name.")
     models = with_baselines(models, table, y, covariates)
     # First, so that bad input is refused at once and is not counted as failed resamples.
     apparent, fitted = evaluate_apparent(models, table if isinstance(X, pd.DataFrame) else table.values, plan)
@@ -144,6 +145,6 @@ def _report_problems(validation: Validation) -> None:
         number, total = found["resample"].nunique(), len(validation.plan)
         first = f"The first, from {found['message'].iloc[0]}"
         if kind == "failed" and number == total:
-            raise ValueError(f"The fit failed in every resample. {first}")
+            raise RefusalError(f"The fit failed in every resample. {first}")
         what = "failed and are left out for every model" if kind == "failed" else "gave warnings"
         warnings.warn(f"{number} of {total} resamples {what} (see .problems). {first}", stacklevel=3)

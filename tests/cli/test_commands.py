@@ -10,14 +10,14 @@ import pytest
 from typer.testing import CliRunner
 
 import survsel as ss
-from survsel import book
 from survsel.cli import app
+from survsel.report import quarto
 from survsel.report.page import Report
 from tests.mock_geo import MockGeo, mock_series
 from tests.synthetic import cohort, fitted, tables
 
 SELECT = "select x.csv c.csv --time months --event dead --repeats 1 --jobs 1"
-FIND_QUARTO = book.find_quarto
+FIND_QUARTO = quarto.find_quarto
 
 
 def run(command, *more, status=0):
@@ -38,7 +38,7 @@ def files(folder):
 @pytest.fixture(autouse=True)
 def _folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(book, "find_quarto", lambda: None)
+    monkeypatch.setattr(quarto, "find_quarto", lambda: None)
     save(*tables())
     save(*tables(1), "2")
 
@@ -52,7 +52,7 @@ def test_help_imports_no_numerical_library():
 
 def test_every_option_that_a_message_names_exists():
     package = Path(ss.__file__).parent
-    sources = [*package.glob("[ir][oe]*/*.py"), package / "core/outcome.py", package / "papers/download.py"]
+    sources = [*package.glob("[acst]*/*.py"), package / "output.py", package / "papers/download.py"]
     named = {
         name
         for path in sources
@@ -156,7 +156,7 @@ def test_log2_is_remembered_and_a_numbered_event_is_asked_for_again():
 
 @pytest.mark.skipif(not FIND_QUARTO(), reason="Quarto is not installed")
 def test_users_text_stays_text_in_a_self_contained_report_that_can_be_edited(monkeypatch):
-    monkeypatch.setattr(book, "find_quarto", FIND_QUARTO)
+    monkeypatch.setattr(quarto, "find_quarto", FIND_QUARTO)
     names = ["<b>=1+1 $x$ `r 1` a|b", "=1+1 {{< meta title >}} *遺* @fig-a"]
     genes, clinical = tables(prefix="<i>$y$")
     clinical["stage"] = clinical["stage"].replace({"II": "{{< meta lang >}}", "III": "<u>--'x'"})
@@ -180,12 +180,12 @@ def test_users_text_stays_text_in_a_self_contained_report_that_can_be_edited(mon
 
     with Path("out/report.qmd").open("a") as source:
         source.write("\n## My own remark\n")
-    book.render("out/report.qmd", "--quiet")
+    quarto.render("out/report.qmd", "--quiet")
     assert "My own remark</h2>" in Path("out/report.html").read_text("utf-8")
 
 
 def test_a_failed_render_keeps_the_results(monkeypatch):
-    monkeypatch.setattr(book, "find_quarto", lambda: sys.executable)  # which cannot run "render"
+    monkeypatch.setattr(quarto, "find_quarto", lambda: sys.executable)  # which cannot run "render"
     assert "could not render" in run(f"{SELECT} -o out", status=1)
     assert ss.load_signature("out/signature-cox-lasso.json").genes
 

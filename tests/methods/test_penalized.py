@@ -12,8 +12,8 @@ from sklearn.model_selection import StratifiedKFold
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import survsel as ss
-from survsel.core.tracer import Tracer
 from survsel.methods.catalog import make_method
+from survsel.solver.tracer import Tracer
 from tests import brute_force as bf
 
 ESTIMATORS = [

@@ -12,7 +12,7 @@ from scipy.integrate import quad
 from sklearn.metrics import roc_auc_score
 
 import survsel as ss
-from survsel.io.cohort import Cohort
+from survsel.cohort.cohort import Cohort
 from survsel.papers.breast import figures, prose, shapes, tables
 from survsel.papers.breast.claims import judge
 from survsel.papers.breast.results import Results

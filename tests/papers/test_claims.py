@@ -2,8 +2,8 @@ from math import nan
 
 import pytest
 
-from survsel.book import source_folder
 from survsel.papers.claims import Claims, published
+from survsel.papers.sources import source_folder
 
 
 @pytest.fixture

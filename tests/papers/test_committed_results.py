@@ -2,8 +2,8 @@ import shutil
 
 import pytest
 
-from survsel.book import source_folder
 from survsel.papers.reproduce import PAPERS, find_studies
+from survsel.papers.sources import source_folder
 from survsel.papers.store import stored
 
 COMMITTED = sorted(source_folder().glob("data/results/*.parquet"))

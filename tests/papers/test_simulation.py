@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 import survsel as ss
-from survsel.core.path import warn
 from survsel.papers.simulation import study, tables
 from survsel.papers.simulation.results import METHODS, REPLICATES, Results
 from survsel.papers.simulation.scenarios import SCENARIOS, Scenario
+from survsel.solver.path import warn
 
 
 @pytest.fixture(scope="module")

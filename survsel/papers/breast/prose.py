@@ -2,11 +2,11 @@
 
 import pandas as pd
 
-from survsel.core.wording import count
 from survsel.papers.breast.results import Results
 from survsel.papers.breast.study import BASELINE, DOUBLE_LOOP, FOLDS, LASSO, METHODS, MUB, NESTED, ONCE
 from survsel.papers.breast.tables import interval_text
 from survsel.papers.pages import Markdown, escape, listing, number, p_value, span
+from survsel.wording import count
 
 _NAMES = {MUB: "MUB", LASSO: "the LASSO", BASELINE: "subtype alone"}
 

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from survsel.core.mub import mub_terms
-from survsel.core.penalties import Lasso, Scad, step
+from survsel.solver.mub import mub_terms
+from survsel.solver.penalties import Lasso, Scad, step
 
 RULE_TAU = 10
 

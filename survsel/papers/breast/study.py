@@ -8,9 +8,9 @@ import pandas as pd
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
-from survsel.core.penalties import Lasso, Mub
 from survsel.methods.logistic import PenalizedLogistic
 from survsel.papers.study import Tables
+from survsel.solver.penalties import Lasso, Mub
 from survsel.validation.baselines import with_baselines
 from survsel.validation.evaluate import evaluate_resample
 from survsel.validation.plan import Plan, plan_resamples

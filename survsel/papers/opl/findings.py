@@ -1,12 +1,12 @@
 """Sentences that follow from the results, whichever cohort they come from."""
 
-from survsel.core.wording import count
 from survsel.papers.cohorts import OPL_COVARIATES
 from survsel.papers.opl import genes
 from survsel.papers.opl.noise import TUNED
 from survsel.papers.opl.results import Results
 from survsel.papers.opl.study import COMBINED, METHODS, NESTED, ONCE, PENALTIES, label
 from survsel.papers.pages import Markdown, escape, listing, mean_se, number, percent, span
+from survsel.wording import count
 
 QUOTED_SIZE = 20
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from survsel.core.outcome import surv
+from survsel.checks.outcome import surv
 from survsel.methods.additive import AdditiveHazards
 from survsel.papers.opl.study import NESTED, ONCE, label, refit
 from survsel.validation.evaluate import evaluate_resample

@@ -9,10 +9,10 @@ import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import Pipeline, make_pipeline
 
-from survsel.core.penalties import Lasso, Scad, Sica
 from survsel.methods.additive import AdditiveHazards
 from survsel.methods.cox import PenalizedCox
 from survsel.methods.coxboost import CoxBoost
+from survsel.solver.penalties import Lasso, Scad, Sica
 from survsel.validation.baselines import with_baselines
 from survsel.validation.evaluate import evaluate_apparent, evaluate_resample
 from survsel.validation.plan import plan_resamples

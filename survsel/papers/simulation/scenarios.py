@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from survsel.core.outcome import surv
+from survsel.checks.outcome import surv
 
 EFFECT = 0.45
 SIZES = (50, 100, 200)  # patients in case A

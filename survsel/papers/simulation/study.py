@@ -9,12 +9,12 @@ import pandas as pd
 from scipy.stats import false_discovery_control
 from sklearn.exceptions import ConvergenceWarning
 
-from survsel.core.outcome import TooFewEventsError
-from survsel.core.penalties import ElasticNet
+from survsel.checks.outcome import TooFewEventsError
 from survsel.methods.cox import PenalizedCox
 from survsel.methods.marsa import Marsa
 from survsel.methods.single_gene import single_gene_cox
 from survsel.papers.simulation.scenarios import Scenario
+from survsel.solver.penalties import ElasticNet
 
 SCREEN = 0.2  # the elastic nets see only genes with a p-value up to this
 FOLDS, REPEATS = 10, 5

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from scipy.stats import norm
 
-from survsel.book import data_folder
 from survsel.papers.pages import listing, mean_se, mean_se_of, number
 from survsel.papers.simulation.results import Results
 from survsel.papers.simulation.scenarios import EFFECT, SCENARIOS, SIZES, Scenario
 from survsel.papers.simulation.study import SCREEN
+from survsel.papers.sources import data_folder
 
 QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 _NAMES = {"case": "Case", "method": "Method", "rho": "\N{GREEK SMALL LETTER RHO}"}

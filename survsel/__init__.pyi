@@ -1,0 +1,33 @@
+from .analysis.evaluation import Evaluation as Evaluation
+from .analysis.evaluation import evaluate as evaluate
+from .analysis.selection import Selection as Selection
+from .analysis.selection import select as select
+from .checks.outcome import surv as surv
+from .cohort.cohort import Cohort as Cohort
+from .cohort.read import read_cohort as read_cohort
+from .cohort.read import read_patients as read_patients
+from .errors import RefusalError as RefusalError
+from .methods.additive import AdditiveHazards as AdditiveHazards
+from .methods.cox import PenalizedCox as PenalizedCox
+from .methods.coxboost import CoxBoost as CoxBoost
+from .methods.logistic import PenalizedLogistic as PenalizedLogistic
+from .methods.marsa import Marsa as Marsa
+from .methods.single_gene import SingleGeneTest as SingleGeneTest
+from .methods.single_gene import single_gene_cox as single_gene_cox
+from .signature.file import load_signature as load_signature
+from .signature.file import save_signature as save_signature
+from .signature.formula import Signature as Signature
+from .solver.path import Path as Path
+from .solver.penalties import ElasticNet as ElasticNet
+from .solver.penalties import Lasso as Lasso
+from .solver.penalties import Mcp as Mcp
+from .solver.penalties import Mub as Mub
+from .solver.penalties import Scad as Scad
+from .solver.penalties import Sica as Sica
+from .validation.delong import DeLongResult as DeLongResult
+from .validation.delong import delong_test as delong_test
+from .validation.result import Validation as Validation
+from .validation.steps import MeanImputer as MeanImputer
+from .validation.validate import validate as validate
+
+__version__: str

@@ -1,0 +1,1 @@
+"""The statistics behind ``survsel select`` and ``survsel evaluate``."""

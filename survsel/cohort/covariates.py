@@ -1,0 +1,117 @@
+"""Clinical covariates as numbers, by an encoding that can be stored and used on other patients."""
+
+from collections.abc import Collection, Sequence
+from typing import TypedDict
+
+import numpy as np
+import pandas as pd
+
+from survsel.checks import inputs
+from survsel.cohort.notes import Notes, exclude_option
+from survsel.errors import RefusalError
+from survsel.tables.cells import find_column, label, numbers
+from survsel.wording import count, some
+
+RARE_BELOW = 5
+MOST_LEVELS = 20
+
+
+class Covariate(TypedDict):
+    """How one clinical column is encoded. `levels` is None for a number; its first is the reference."""
+
+    name: str
+    levels: list[str] | None
+
+
+def learn_encoding(
+    clinical: pd.DataFrame, names: Sequence[str], categorical: Collection[str] = ()
+) -> list[Covariate]:
+    """Decide, without the outcome, which columns are numbers and what levels the others have."""
+    return [{"name": name, "levels": _levels(clinical[name].dropna(), name in categorical)} for name in names]
+
+
+def encode(clinical: pd.DataFrame, encoding: Sequence[Covariate], notes: Notes) -> pd.DataFrame:
+    """A column per number, and one named ``stage=II`` per level but the reference. Missing stays NaN."""
+    columns = {}
+    for covariate in encoding:
+        name, levels = covariate["name"], covariate["levels"]
+        cells = clinical[find_column(name, clinical.columns)]
+        if levels is None:
+            columns[name] = _quantity(cells)
+        else:
+            codes = cells.dropna().map(label)
+            _flag_unseen(cells.dropna()[~codes.isin(map(label, levels))], len(codes), levels, notes)
+            columns |= {f"{name}={level}": (codes == label(level)).astype(float) for level in levels[1:]}
+            notes.add(f"{name} is categorical: {some(levels[1:], 10)} against the reference {levels[0]}.")
+        if len(blank := cells.index[cells.isna()]):
+            notes.add(
+                f"{name} is missing for {count(len(blank), 'sample')} ({some(blank)}), "
+                "to be imputed from training data."
+            )
+    return pd.DataFrame(columns, index=clinical.index, dtype=float)
+
+
+def flag_rare_levels(
+    clinical: pd.DataFrame, encoding: Sequence[Covariate], events: np.ndarray, notes: Notes
+) -> None:
+    """Warn of levels whose coefficient the data cannot pin down."""
+    for covariate in encoding:
+        for level in covariate["levels"] or ():
+            members = (clinical[covariate["name"]].map(label) == label(level)).to_numpy()
+            if members.sum() < RARE_BELOW or not events[members].any():
+                notes.warn(
+                    f"{covariate['name']}={level} is rare ({count(members.sum(), 'sample')}, "
+                    f"{count(events[members].sum(), 'event')}), so its coefficient is unreliable. "
+                    "Consider merging it with another level."
+                )
+
+
+def refuse_collinear(encoded: pd.DataFrame) -> None:
+    """Refuse a column that the others determine, among the samples that have them all."""
+    complete = encoded.dropna()
+    # Few complete rows are collinear by chance, so then the mean-imputed rows decide.
+    table = complete if len(complete) > 2 * encoded.shape[1] + 10 else encoded.fillna(encoded.mean())
+    try:
+        inputs.refuse_collinear(table.fillna(0).to_numpy(), table.columns)
+    except inputs.CollinearError as error:
+        raise RefusalError(f"{error} They are named in --covariates (covariates=).") from None
+
+
+def _levels(cells: pd.Series, categorical: bool) -> list[str] | None:
+    groups = cells.astype(str).groupby(cells.map(label).to_numpy())
+    if groups.ngroups < 2:
+        state = f"is {cells.iloc[0]} for every sample that has it" if len(cells) else "has no values"
+        raise RefusalError(f"The covariate {cells.name} {state}. Take it out of --covariates (covariates=).")
+    if not categorical and numbers(cells).notna().mean() >= 0.5:
+        return None
+    if not categorical and groups.ngroups > min(MOST_LEVELS, max(5, len(cells) // 2)):
+        raise RefusalError(
+            f"The covariate {cells.name} is text with {groups.ngroups} values ({some(cells.unique())}). "
+            "Write it as plain numbers, merge its levels, or name it in --categorical (categorical=)."
+        )
+    commonest_first = sorted(groups, key=lambda group: (-len(group[1]), group[0]))
+    return [" ".join(spellings.mode().iloc[0].split()) for _, spellings in commonest_first]
+
+
+def _quantity(cells: pd.Series) -> pd.Series:
+    values = numbers(cells)
+    stray = cells[cells.notna() & ~np.isfinite(values)]
+    if len(stray):
+        raise RefusalError(
+            f"The covariate {cells.name} is a number, but holds {some(map(repr, stray.unique()))} for "
+            f"samples {some(stray.index)}. Correct or blank those cells, name it in --categorical "
+            f"(categorical=) if its values are codes, or add {exclude_option(stray.index)}."
+        )
+    return values
+
+
+def _flag_unseen(unseen: pd.Series, known: int, levels: list[str], notes: Notes) -> None:
+    if unseen.empty:
+        return
+    fact = (
+        f"{unseen.name} is {some(unseen.unique())} for {count(len(unseen), 'sample')} "
+        f"({some(unseen.index)}), but in training it was {some(levels, 10)}."
+    )
+    if len(unseen) >= RARE_BELOW and len(unseen) > known / 2:
+        raise RefusalError(f"{fact} It seems to be coded another way: recode it to the training levels.")
+    notes.warn(f"{fact} They are scored as the reference level, {levels[0]}.")

@@ -1,1 +1,0 @@
-"""Outcomes, losses, penalties, the solver and its cross-validated path."""

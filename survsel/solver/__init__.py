@@ -1,0 +1,1 @@
+"""The penalised path solver. README.md in this folder gives the algorithm."""

@@ -1,0 +1,161 @@
+"""Products with chosen rows of a matrix, and LAPACK's Cholesky routines, for use inside kernels.
+
+BLAS would need the rows copied together first, which costs as much as the product.
+"""
+
+import math
+from typing import Any
+
+import llvmlite.binding
+import numpy as np
+from numba import types
+from numba.extending import get_cython_function_address
+
+from survsel.solver.jit import inner
+
+ALIGNMENT = 8  # doubles in a cache line
+_CHUNK = 640  # doubles of a row that a tile takes at once, so that its rows stay in cache
+
+
+def aligned(*shape: int) -> np.ndarray:
+    """A zeroed array that starts on a cache line."""
+    size = math.prod(shape)
+    buffer = np.zeros(size + ALIGNMENT)
+    start = -buffer.ctypes.data // 8 % ALIGNMENT
+    return buffer[start : start + size].reshape(shape)
+
+
+def padded(length: int) -> int:
+    """The next whole number of cache lines."""
+    return -(-length // ALIGNMENT) * ALIGNMENT
+
+
+@inner
+def dot(a: np.ndarray, b: np.ndarray) -> float:
+    total = 0.0
+    for i in range(len(a)):
+        total += a[i] * b[i]
+    return total
+
+
+@inner
+def dots(matrix: np.ndarray, rows: np.ndarray, vector: np.ndarray, out: np.ndarray) -> None:
+    """out[j] = matrix[rows[j]] . vector"""
+    last = len(rows) - 1
+    for j0 in range(0, len(rows), 4):
+        j1, j2, j3 = min(j0 + 1, last), min(j0 + 2, last), min(j0 + 3, last)
+        a, b, c, d = matrix[rows[j0]], matrix[rows[j1]], matrix[rows[j2]], matrix[rows[j3]]
+        sa = sb = sc = sd = 0.0
+        for i in range(len(vector)):
+            v = vector[i]
+            sa, sb, sc, sd = sa + a[i] * v, sb + b[i] * v, sc + c[i] * v, sd + d[i] * v
+        out[j0], out[j1], out[j2], out[j3] = sa, sb, sc, sd
+
+
+@inner
+def cross_dots(
+    matrix: np.ndarray, rows: np.ndarray, vectors: np.ndarray, length: int, out: np.ndarray
+) -> None:
+    """out[m, j] = matrix[rows[j], :length] . vectors[m], in 4 x 4 tiles that stay in registers."""
+    last, last_vector = len(rows) - 1, len(vectors) - 1
+    if last_vector == 0:
+        dots(matrix, rows, vectors[0, :length], out[0])
+        return
+    for start in range(0, length, _CHUNK):
+        for j0 in range(0, len(rows), 4):
+            j1, j2, j3 = min(j0 + 1, last), min(j0 + 2, last), min(j0 + 3, last)
+            a, b, c, d = matrix[rows[j0]], matrix[rows[j1]], matrix[rows[j2]], matrix[rows[j3]]
+            for m0 in range(0, len(vectors), 4):
+                m1, m2, m3 = min(m0 + 1, last_vector), min(m0 + 2, last_vector), min(m0 + 3, last_vector)
+                u, v, w, x = vectors[m0], vectors[m1], vectors[m2], vectors[m3]
+                ua = ub = uc = ud = va = vb = vc = vd = wa = wb = wc = wd = xa = xb = xc = xd = 0.0
+                if start:
+                    ua, ub, uc, ud = out[m0, j0], out[m0, j1], out[m0, j2], out[m0, j3]
+                    va, vb, vc, vd = out[m1, j0], out[m1, j1], out[m1, j2], out[m1, j3]
+                    wa, wb, wc, wd = out[m2, j0], out[m2, j1], out[m2, j2], out[m2, j3]
+                    xa, xb, xc, xd = out[m3, j0], out[m3, j1], out[m3, j2], out[m3, j3]
+                for i in range(np.uintp(start), np.uintp(min(start + _CHUNK, length))):
+                    ua, ub, uc, ud = ua + u[i] * a[i], ub + u[i] * b[i], uc + u[i] * c[i], ud + u[i] * d[i]
+                    va, vb, vc, vd = va + v[i] * a[i], vb + v[i] * b[i], vc + v[i] * c[i], vd + v[i] * d[i]
+                    wa, wb, wc, wd = wa + w[i] * a[i], wb + w[i] * b[i], wc + w[i] * c[i], wd + w[i] * d[i]
+                    xa, xb, xc, xd = xa + x[i] * a[i], xb + x[i] * b[i], xc + x[i] * c[i], xd + x[i] * d[i]
+                out[m0, j0], out[m0, j1], out[m0, j2], out[m0, j3] = ua, ub, uc, ud
+                out[m1, j0], out[m1, j1], out[m1, j2], out[m1, j3] = va, vb, vc, vd
+                out[m2, j0], out[m2, j1], out[m2, j2], out[m2, j3] = wa, wb, wc, wd
+                out[m3, j0], out[m3, j1], out[m3, j2], out[m3, j3] = xa, xb, xc, xd
+
+
+@inner
+def combine(matrix: np.ndarray, rows: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
+    """out = sum over j of weights[j] * matrix[rows[j]]"""
+    for i in range(len(out)):
+        out[i] = 0.0
+    add_combination(matrix, rows, weights, out)
+
+
+@inner
+def add_combination(matrix: np.ndarray, rows: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
+    whole = len(rows) - len(rows) % 4
+    for j in range(0, whole, 4):
+        a, b, c, d = matrix[rows[j]], matrix[rows[j + 1]], matrix[rows[j + 2]], matrix[rows[j + 3]]
+        wa, wb, wc, wd = weights[j], weights[j + 1], weights[j + 2], weights[j + 3]
+        for i in range(len(out)):
+            out[i] += wa * a[i] + wb * b[i] + wc * c[i] + wd * d[i]
+    for j in range(whole, len(rows)):
+        add_multiple(out, weights[j], matrix[rows[j]])
+
+
+@inner
+def add_multiple(target: np.ndarray, factor: float, vector: np.ndarray) -> None:
+    for i in range(len(target)):
+        target[i] += factor * vector[i]
+
+
+@inner
+def copy(source: np.ndarray, target: np.ndarray) -> None:
+    for i in range(len(source)):
+        target[i] = source[i]
+
+
+@inner
+def copy_rows(source: np.ndarray, target: np.ndarray) -> None:
+    for row in range(len(source)):
+        copy(source[row], target[row])
+
+
+def _lapack(name: str, n_arguments: int) -> Any:
+    """A routine of SciPy's LAPACK, linked by name so that its callers can be cached."""
+    address = get_cython_function_address("scipy.linalg.cython_lapack", name)
+    llvmlite.binding.add_symbol(f"survsel_{name}", address)
+    return types.ExternalFunction(f"survsel_{name}", types.void(*[types.uintp] * n_arguments))
+
+
+_potrf, _potri, _potrs = _lapack("dpotrf", 5), _lapack("dpotri", 5), _lapack("dpotrs", 8)
+_UPPER = ord("U")  # Fortran's upper triangle is our lower one
+
+
+@inner
+def factorize(matrix: np.ndarray, size: int, integers: np.ndarray) -> bool:
+    """Cholesky-factorise the lower triangle in place; False if it is not positive definite.
+
+    Fortran takes its scalars by address, so they go through `integers`: five of 32 bits.
+    """
+    integers[0], integers[1], integers[2], integers[3], integers[4] = _UPPER, size, matrix.shape[1], 0, 1
+    at = integers.ctypes.data
+    _potrf(at, at + 4, matrix.ctypes.data, at + 8, at + 12)
+    return integers[3] == 0
+
+
+@inner
+def solve_factorized(matrix: np.ndarray, vector: np.ndarray, integers: np.ndarray) -> None:
+    at = integers.ctypes.data
+    _potrs(at, at + 4, at + 16, matrix.ctypes.data, at + 8, vector.ctypes.data, at + 8, at + 12)
+
+
+@inner
+def invert_factorized(matrix: np.ndarray, integers: np.ndarray) -> None:
+    at = integers.ctypes.data
+    _potri(at, at + 4, matrix.ctypes.data, at + 8, at + 12)
+    for i in range(integers[1]):
+        for j in range(i):
+            matrix[j, i] = matrix[i, j]

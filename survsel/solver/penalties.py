@@ -1,0 +1,205 @@
+"""The penalties: what users choose, and the two functions of each that the solver calls."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from survsel.errors import RefusalError
+from survsel.solver.jit import inner, kernel, scalar
+
+ELASTIC_NET, SCAD, MCP, SICA, MUB = range(5)
+
+
+@dataclass(frozen=True)
+class Penalty:
+    """A penalty p(t) on the size t of each standardised coefficient."""
+
+    kind: ClassVar[int]
+    shape_name: ClassVar[str] = "a"
+
+    @property
+    def shapes(self) -> tuple[float, ...]:
+        """The values of the shape parameter among which cross-validation chooses."""
+        return tuple(np.atleast_1d(getattr(self, self.shape_name)).astype(float).tolist())
+
+    @property
+    def pilot(self) -> tuple[int, float]:
+        """The kind and shape whose path is followed. Any other shape is refined from it."""
+        return self.kind, self.shapes[0]
+
+    def _require(self, holds: bool, condition: str) -> None:
+        if not (holds and self.shapes and np.isfinite(self.shapes).all()):
+            raise RefusalError(f"{self!r} needs {condition}.")
+
+
+@dataclass(frozen=True)
+class Lasso(Penalty):
+    """The Lasso, ``lam t``: convex, and the usual first choice. It shrinks the genes that it keeps."""
+
+    kind = ELASTIC_NET
+    shapes = (1.0,)
+
+
+@dataclass(frozen=True)
+class ElasticNet(Penalty):
+    """The elastic net, ``lam (a t + (1 - a) t^2 / 2)``: it keeps correlated genes together.
+
+    Parameters
+    ----------
+    l1_ratio : float
+        The Lasso's share `a`, above 0 and at most 1.
+    """
+
+    l1_ratio: float = 0.5
+    kind = ELASTIC_NET
+    shape_name = "l1_ratio"
+
+    def __post_init__(self) -> None:
+        self._require(len(self.shapes) == 1 and 0 < self.shapes[0] <= 1, "one l1_ratio above 0 and at most 1")
+
+
+@dataclass(frozen=True)
+class Scad(Penalty):
+    """SCAD, whose slope is `lam` up to ``t = lam`` and falls to 0 at ``a lam``: large effects are not shrunk.
+
+    Parameters
+    ----------
+    a : float
+        Above 2.
+    """
+
+    a: float = 3.7
+    kind = SCAD
+
+    def __post_init__(self) -> None:
+        self._require(len(self.shapes) == 1 and self.shapes[0] > 2, "one a above 2")
+
+
+@dataclass(frozen=True)
+class Mcp(Penalty):
+    """The minimax concave penalty, with slope ``max(lam - t / a, 0)``.
+
+    Parameters
+    ----------
+    a : float
+        Above 1.
+    """
+
+    a: float = 3.0
+    kind = MCP
+
+    def __post_init__(self) -> None:
+        self._require(len(self.shapes) == 1 and self.shapes[0] > 1, "one a above 1")
+
+
+@dataclass(frozen=True)
+class Sica(Penalty):
+    """SICA, ``lam (a + 1) t / (a + t)``: between counting genes (small `a`) and the Lasso (large `a`).
+
+    Parameters
+    ----------
+    a : float or sequence of floats
+        Positive. Cross-validation chooses among several. Values below 1 are refined from the fit at 1.
+    """
+
+    a: float | Sequence[float] = (1.0, 1e-4)
+    kind = SICA
+
+    def __post_init__(self) -> None:
+        self._require(all(a > 0 for a in self.shapes), "a above 0")
+
+    @property
+    def pilot(self) -> tuple[int, float]:
+        return SICA, max(1.0, *self.shapes)
+
+
+@dataclass(frozen=True)
+class Mub(Penalty):
+    """Lee and Oh's unbounded penalty, with ``sigma = 1 / (n lam)^2``, for Cox and logistic models.
+
+    The objective has no minimum, so the algorithm defines the fit: it starts from the Lasso at the same
+    `lam` and can only drop genes.
+
+    Parameters
+    ----------
+    tau : float or sequence of floats
+        At least 2, which is the Lasso itself. Cross-validation chooses among several.
+    """
+
+    tau: float | Sequence[float] = tuple(range(4, 31, 2))
+    kind = MUB
+    shape_name = "tau"
+
+    def __post_init__(self) -> None:
+        self._require(all(tau >= 2 for tau in self.shapes), "tau of at least 2")
+
+    @property
+    def pilot(self) -> tuple[int, float]:
+        return ELASTIC_NET, 1.0
+
+
+@scalar
+def terms(kind: int, t: float, lam: float, a: float) -> tuple[float, float, float]:
+    """The penalty's value, slope and second derivative at t >= 0."""
+    if kind == ELASTIC_NET:
+        return lam * t * (a + (1 - a) * t / 2), lam * (a + (1 - a) * t), lam * (1 - a)
+    if kind == SICA:
+        inverse = 1 / (a + t)
+        slope = lam * a * (a + 1) * inverse * inverse
+        return lam * (a + 1) * t * inverse, slope, -2 * slope * inverse
+    straight = lam if kind == SCAD else 0.0  # both bend from here to a * lam, and are flat beyond
+    bend = -1 / (a - 1) if kind == SCAD else -1 / a
+    capped = min(t, a * lam)
+    bent = max(capped - straight, 0.0)
+    return lam * capped + bend * bent * bent / 2, lam + bend * bent, bend if straight <= t < a * lam else 0.0
+
+
+@kernel
+def step(kind: int, x: float, h: float, lam: float, a: float) -> float:
+    """The global minimiser over t >= 0 of  h (t - x)^2 / 2 + p(t),  for x >= 0."""
+    if kind == ELASTIC_NET:
+        return max(h * x - lam * a, 0.0) / (h + lam * (1 - a))
+    if kind == SICA:
+        s, c = a + x, lam / h * a * (a + 1)
+        if 27 * c >= 4 * s * s * s:
+            return 0.0
+        t = s / 3 * (1 + 2 * math.cos(math.acos(1 - 27 * c / (2 * s * s * s)) / 3)) - a
+        return t if t > 0 and t / 2 + lam / h * (a + 1) / (a + t) < x else 0.0
+    straight = lam if kind == SCAD else 0.0
+    bend = terms(kind, straight, lam, a)[2]
+    near, far = min(max(x - lam / h, 0.0), straight), max(x, a * lam)
+    if h + bend > 0:  # convex: the pieces' minimisers line up
+        middle = (h * x - lam + bend * straight) / (h + bend)
+        return near if middle <= straight else min(middle, far)
+    at_near = h * (near - x) * (near - x) / 2 + terms(kind, near, lam, a)[0]
+    at_far = h * (far - x) * (far - x) / 2 + terms(kind, far, lam, a)[0]
+    return near if at_near <= at_far else far
+
+
+@inner
+def entry_score(kind: int, h: float, lam: float, a: float) -> float:
+    """The largest score at which the step leaves a gene out."""
+    low, high = 0.0, terms(kind, 0.0, lam, a)[1]
+    if step(kind, high * (1 - 1e-9) / h, h, lam, a) == 0:
+        return high
+    while high - low > 1e-5 * high:
+        middle = (low + high) / 2
+        low, high = (middle, high) if step(kind, middle / h, h, lam, a) == 0 else (low, middle)
+    return low
+
+
+@kernel
+def largest_lam(kind: int, a: float, scores: np.ndarray, curvatures: np.ndarray) -> float:
+    """The smallest lambda at which the step leaves every gene out."""
+    high = 1e-300
+    for j in range(len(scores)):
+        h, low = curvatures[j], high
+        while step(kind, scores[j] / h, h, high, a) > 0:
+            low, high = high, max(2 * high, scores[j])
+        while high - low > 1e-13 * high:
+            middle = (low + high) / 2
+            low, high = (middle, high) if step(kind, scores[j] / h, h, middle, a) > 0 else (low, middle)
+    return high

@@ -1,0 +1,160 @@
+"""Passes over all the genes, a tile of them at a time, so that loops vectorise across genes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from survsel.solver.jit import inner, kernel
+from survsel.solver.linalg import ALIGNMENT
+from survsel.solver.losses import MASS, WEIGHT, Loss
+
+TILE = 64
+
+
+class Matrix(NamedTuple):
+    """The user's matrix as flat memory and steps, so that one compiled kernel serves both layouts."""
+
+    values: np.ndarray
+    row_starts: np.ndarray  # of the samples in use, in their sorted order
+    gene_step: int
+    n_genes: int
+
+    @property
+    def table(self) -> np.ndarray:
+        return self.values.reshape((-1, self.n_genes), order="C" if self.gene_step == 1 else "F")
+
+
+def flatten(X: np.ndarray, order: np.ndarray) -> Matrix:
+    X = X if X.flags.forc else np.ascontiguousarray(X)
+    row_step, gene_step = (X.shape[1], 1) if X.flags.c_contiguous else (1, X.shape[0])
+    values = X.ravel(order="K")
+    values.flags.writeable = False
+    return Matrix(values, order * row_step, gene_step, X.shape[1])
+
+
+@inner
+def load_tile(
+    X: Matrix, first: int, weight: np.ndarray, tile: np.ndarray, mean: np.ndarray, sd: np.ndarray
+) -> int:
+    """Z-score the genes from `first` into the tile, and count them. A constant gene gets zeros and sd 0."""
+    count, n, total = min(TILE, X.n_genes - first), len(X.row_starts), 0.0
+    if X.gene_step == 1:
+        for i in range(n):
+            source, row = X.values[X.row_starts[i] + first :], tile[i]
+            for j in range(count):
+                row[j] = source[j]
+    else:
+        for j0 in range(0, count, ALIGNMENT):  # a cache line of the tile at a time
+            for i in range(n):
+                at, row = (first + j0) * X.gene_step + X.row_starts[i], tile[i, j0:]
+                for j in range(min(ALIGNMENT, count - j0)):
+                    row[j] = X.values[np.uintp(at + j * X.gene_step)]
+    for j in range(TILE):
+        mean[j] = sd[j] = 0.0
+    for i in range(n):
+        w, row = weight[i], tile[i]
+        total += w
+        for j in range(count):
+            mean[j] += w * row[j]
+    for j in range(count):
+        mean[j] /= total
+    for i in range(n):
+        w, row = weight[i], tile[i]
+        for j in range(count):
+            row[j] -= mean[j]
+            sd[j] += w * row[j] * row[j]
+    for j in range(count):
+        spread = np.sqrt(sd[j] / total)
+        sd[j] = 1 / spread if spread > 1e-12 * abs(mean[j]) + 1e-150 else 0.0
+    for i in range(n):
+        row = tile[i]
+        for j in range(len(row)):
+            row[j] *= sd[j]
+    for j in range(count):
+        sd[j] = 1 / sd[j] if sd[j] else 0.0
+    return count
+
+
+@inner
+def _variances(
+    weight: np.ndarray, everyone: np.ndarray, tile: np.ndarray, lanes: np.ndarray, out: np.ndarray
+) -> None:
+    """Variances under one fit's weights. The sums under `everyone` are known, so visit what differs."""
+    sums, squares, total, whole = lanes[2], lanes[3], 0.0, 0.0
+    for i in range(len(tile)):
+        total, whole = total + weight[i], whole + everyone[i]
+    for j in range(TILE):
+        sums[j], squares[j] = 0.0, whole
+    for i in range(len(tile)):
+        if weight[i] != everyone[i]:
+            w, row = weight[i] - everyone[i], tile[i]
+            for j in range(len(row)):
+                sums[j] += w * row[j]
+                squares[j] += w * row[j] * row[j]
+    for j in range(len(out)):
+        out[j] = (squares[j] - sums[j] * sums[j] / total) / total
+
+
+@inner
+def _risk_set_variances(
+    weight: np.ndarray, mass: np.ndarray, tile: np.ndarray, lanes: np.ndarray, out: np.ndarray
+) -> None:
+    """The diagonal of the additive model's V."""
+    sums, squares, integral, at_risk = lanes[2], lanes[3], lanes[4], 0.0
+    for j in range(TILE):
+        sums[j] = squares[j] = integral[j] = 0.0
+    for i in range(len(tile)):
+        w, row = weight[i], tile[i]
+        at_risk += w
+        if at_risk > 0:
+            span, inverse = mass[i] / at_risk, 1 / at_risk
+            for j in range(len(row)):
+                first, second = sums[j] + w * row[j], squares[j] + w * row[j] * row[j]
+                sums[j], squares[j] = first, second
+                integral[j] += span * (second - first * first * inverse)
+    for j in range(len(out)):
+        out[j] = integral[j]
+
+
+@kernel
+def standardize(
+    X: Matrix,
+    loss: Loss,
+    tile: np.ndarray,
+    lanes: np.ndarray,
+    single: np.ndarray,
+    moments: np.ndarray,
+    variance: np.ndarray,
+    additive_variance: np.ndarray,
+) -> None:
+    """Z-score under the first fit's weights into `single`, and measure each z-score's spread in every fit."""
+    for first in range(0, X.n_genes, TILE):
+        count = load_tile(X, first, loss.fits[0, WEIGHT], tile, lanes[0], lanes[1])
+        stop = first + count
+        for j in range(count):
+            moments[0, first + j], moments[1, first + j] = lanes[0, j], lanes[1, j]
+        for i in range(len(tile)):
+            row, out = tile[i], single[i, first:stop]
+            for j in range(count):
+                out[j] = row[j]
+        for fit in range(len(variance)):
+            _variances(loss.fits[fit, WEIGHT], loss.fits[0, WEIGHT], tile, lanes, variance[fit, first:stop])
+        for fit in range(len(additive_variance)):
+            _risk_set_variances(
+                loss.fits[fit, WEIGHT], loss.fits[fit, MASS], tile, lanes, additive_variance[fit, first:stop]
+            )
+
+
+@kernel
+def copy_columns(X: Matrix, genes: np.ndarray, moments: np.ndarray, out: np.ndarray) -> None:
+    """Z-score some genes in double precision, a row each."""
+    chunk = (
+        256 if X.gene_step == 1 else len(X.row_starts)
+    )  # so that neighbouring genes find their rows in cache
+    for start in range(0, len(X.row_starts), chunk):
+        row_starts = X.row_starts[start : start + chunk]
+        for m in range(len(genes)):
+            mean, sd = moments[0, genes[m]], moments[1, genes[m]]
+            source, row, factor = X.values[genes[m] * X.gene_step :], out[m, start:], 1 / sd if sd else 0.0
+            for i in range(len(row_starts)):
+                row[i] = (source[np.uintp(row_starts[i])] - mean) * factor

@@ -1,0 +1,74 @@
+import re
+
+import numpy as np
+import pytest
+
+import survsel as ss
+from survsel.analysis.effects import hazards_over_time
+from survsel.report import quarto
+from tests.synthetic import cohort, tables
+
+
+def select(data, methods=None, binary=False, **options):
+    return ss.select(cohort(*data, binary, **options), methods, repeats=2, n_jobs=1)
+
+
+def answers(result):
+    return [result.verdict[question].split(".")[0] for question in (result.PREDICT, result.ADD)]
+
+
+NO = "No evidence that they do"
+
+
+@pytest.mark.parametrize("binary", [False, True])
+def test_genes_that_act_predict_and_add(binary):
+    assert answers(select(tables(n=150, age=0.3), binary=binary, covariates="age")) == ["Yes", "Yes"]
+
+
+def test_a_strong_covariate_is_not_credited_to_noise():
+    result = select(tables(gene=0, age=1.5), "cox-lasso,additive-lasso,marsa", covariates="age")
+    assert result.validation.summary.loc[result.best, "c_index_low"] > 0.65
+    assert [answer.startswith("No") for answer in answers(result)] == [True, True]
+    assert "winner's score is optimistic" in str(result)
+
+
+def test_a_gene_that_only_repeats_a_covariate_predicts_but_does_not_add():
+    genes, clinical = tables(gene=0, age=1.5)
+    genes["G0"] = clinical["age"] / 10 + 0.2 * genes["G0"]
+    assert answers(select((genes, clinical), covariates="age")) == ["Yes", NO]
+
+
+def test_too_few_events_and_a_method_for_another_outcome_are_refused():
+    genes, clinical = tables()
+    with pytest.raises(ValueError, match="15 patients and 5 events, and there are 100 and 4"):
+        select((genes, clinical.assign(dead=[1] * 4 + [0] * 96)))
+    with pytest.raises(ValueError, match=r"no method marsa for a binary outcome.*logistic-lasso"):
+        select((genes, clinical), "marsa", binary=True)
+
+
+@pytest.mark.parametrize(("method", "binary"), [("marsa", False), ("logistic-lasso", True)])
+def test_the_reports_formula_reproduces_predict_and_it_has_no_p_value(method, binary, tmp_path, monkeypatch):
+    monkeypatch.setattr(quarto, "find_quarto", lambda: None)
+    result = select(tables(), method, binary)
+    assert "quarto render" in result.write(tmp_path / "out")
+    text = (tmp_path / "out/report.qmd").read_text("utf-8")
+    formula = re.search(r"risk = (.*?)\n:::", text, re.DOTALL)[1]
+    formula = formula.translate({0x2212: "-", 0xD7: "*", ord("\\"): " ", ord("\n"): " "})
+    found, risk = (
+        result.signature.predict(result.cohort, None if binary else [result.plan.horizon]),
+        result.cohort.X.eval(formula),
+    )
+    np.testing.assert_allclose(risk, found["risk"], atol=1e-5)
+    if not binary:
+        base, slope = map(float, re.search(r"is (\S+) to the power exp\((\S+)", text).groups())
+        np.testing.assert_allclose(base ** np.exp(slope * risk), found.iloc[:, 2], atol=1e-5)
+    assert not re.search(r"\bp\b *[=<|]", text)
+
+
+def test_the_hazards_check_flags_an_effect_that_reverses_and_not_one_that_lasts():
+    training = cohort(*tables(n=400, p=3, gene=0.7))
+    time = training.y["time"]
+    early = time <= np.median(time[training.y["event"]])
+    X = training.X[["G0"]].assign(reverses=np.where(early, 1, -1) * (training.X["G1"] - 8) + 1.5 * early)
+    table = hazards_over_time(X, training.y)
+    assert table.groupby("term")["differs"].all().to_dict() == {"G0": False, "reverses": True}
