@@ -10,6 +10,7 @@ from .errors import RefusalError as RefusalError
 from .methods.additive import AdditiveHazards as AdditiveHazards
 from .methods.cox import PenalizedCox as PenalizedCox
 from .methods.coxboost import CoxBoost as CoxBoost
+from .methods.imputation import MeanImputer as MeanImputer
 from .methods.logistic import PenalizedLogistic as PenalizedLogistic
 from .methods.marsa import Marsa as Marsa
 from .methods.single_gene import SingleGeneTest as SingleGeneTest
@@ -27,7 +28,6 @@ from .solver.penalties import Sica as Sica
 from .validation.delong import DeLongResult as DeLongResult
 from .validation.delong import delong_test as delong_test
 from .validation.result import Validation as Validation
-from .validation.steps import MeanImputer as MeanImputer
 from .validation.validate import validate as validate
 
 __version__: str

@@ -15,6 +15,7 @@ from survsel.cohort.cohort import Cohort
 from survsel.cohort.notes import Notes, exclude_option
 from survsel.errors import RefusalError
 from survsel.methods.cox import PenalizedCox
+from survsel.methods.imputation import MeanImputer
 from survsel.methods.logistic import PenalizedLogistic
 from survsel.report.page import Report, check_size, interval
 from survsel.signature.formula import Signature
@@ -23,7 +24,6 @@ from survsel.validation import metrics
 from survsel.validation.baselines import NullModel
 from survsel.validation.calibration import calibration
 from survsel.validation.plan import Plan, plan_resamples
-from survsel.validation.steps import MeanImputer
 from survsel.validation.validate import validate
 from survsel.wording import count, some
 

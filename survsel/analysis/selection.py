@@ -16,6 +16,7 @@ from survsel.checks.outcome import is_survival
 from survsel.cohort.cohort import Cohort
 from survsel.errors import RefusalError
 from survsel.methods.catalog import METHODS, describe_method, make_method, method_names
+from survsel.methods.imputation import MeanImputer
 from survsel.output import csv_text
 from survsel.report.page import Report, check_size, interval
 from survsel.signature.file import save_signature
@@ -23,7 +24,6 @@ from survsel.signature.formula import Signature
 from survsel.tables.cells import listed
 from survsel.validation.baselines import with_baselines
 from survsel.validation.result import Validation
-from survsel.validation.steps import MeanImputer
 from survsel.validation.validate import validate
 from survsel.wording import count, some
 

@@ -20,6 +20,16 @@ class CollinearError(TooFewEventsError):
 
 def check_genes(X: Any, n_samples: int | None = None) -> tuple[np.ndarray, pd.Index | None]:
     """Return X as finite doubles, without a copy where it has them, and a DataFrame's column names."""
+    values, names = check_table(X, n_samples)
+    values = values.astype(float, copy=False)
+    with np.errstate(invalid="ignore", over="ignore"):
+        if not np.isfinite(values.sum()):
+            _refuse_non_finite(values, labels(names, values.shape[1]))
+    return values, names
+
+
+def check_table(X: Any, n_samples: int | None = None) -> tuple[np.ndarray, pd.Index | None]:
+    """Return X as a matrix of numbers, some of which may be missing, and a DataFrame's column names."""
     if issparse(X):
         raise TypeError("Sparse input is not supported. Pass X.toarray().")
     names = X.columns if isinstance(X, pd.DataFrame) else None
@@ -34,17 +44,33 @@ def check_genes(X: Any, n_samples: int | None = None) -> tuple[np.ndarray, pd.In
         if not values.shape[axis]:
             raise RefusalError(f"X has 0 {noun}(s) (shape={values.shape}) while a minimum of 1 is required.")
     if n_samples is not None and len(values) != n_samples:
-        hint = " It looks transposed: samples go in rows." * (values.shape[1] == n_samples)
+        hint = " It looks transposed: samples go in rows." if values.shape[1] == n_samples else ""
         raise RefusalError(
             f"X has {count(len(values), 'row')}, but y has {count(n_samples, 'sample')}.{hint}"
         )
     if values.dtype.kind not in "fiub":
         values = _numbers(pd.DataFrame(values))
-    values = values.astype(float, copy=False)
-    with np.errstate(invalid="ignore", over="ignore"):
-        if not np.isfinite(values.sum()):
-            _refuse_non_finite(values, labels(names, values.shape[1]))
     return values, names
+
+
+def check_same_order(X: Any, **per_row: Any) -> None:
+    """Refuse a `y` or `sample_weight` whose row labels show that it is not in the order of X."""
+    ids = getattr(X, "index", None)
+    for parameter, values in per_row.items():
+        others = getattr(values, "index", None)
+        if isinstance(ids, pd.Index) and isinstance(others, pd.Index) and _are_reordered(ids, others):
+            raise RefusalError(
+                f"X and {parameter} list the patients in different orders. "
+                f"Align them: {parameter}.loc[X.index]."
+            )
+
+
+def check_scores(risk: Any) -> np.ndarray:
+    """Return risk scores as an array of shape (n,)."""
+    scores = np.asarray(risk, dtype=float)
+    if scores.ndim != 1 or not np.isfinite(scores).all():
+        raise RefusalError("Risk scores must be one finite number for each patient.")
+    return scores
 
 
 def labels(names: pd.Index | None, n_columns: int) -> pd.Index:
@@ -76,6 +102,26 @@ def find_columns(wanted: Any, names: pd.Index | None, n_columns: int, parameter:
                 f"{parameter} holds {column!r}, which is not a column of X.{_near(column, names)}"
             )
     return np.array(sorted(positions), dtype=int)
+
+
+def take_columns(X: pd.DataFrame, wanted: Any) -> pd.DataFrame:
+    """The columns with these names, in this order. Each must be in X exactly once."""
+    wanted = pd.Index(wanted)
+    if len(absent := wanted.difference(X.columns, sort=False)):
+        raise RefusalError(f"X lacks {some(absent)}, which the model uses. Add them, or refit without them.")
+    repeated = X.columns[X.columns.duplicated()].append(wanted[wanted.duplicated()])
+    if len(unclear := wanted.intersection(repeated)):
+        raise RefusalError(f"More than one column is named {some(unclear)}. Give each its own name.")
+    return X.iloc[:, X.columns.get_indexer_for(wanted)]
+
+
+def check_width(values: np.ndarray, model: Any) -> None:
+    """Columns without names are matched by position, so there must be as many as in training."""
+    if values.shape[1] != model.n_features_in_:
+        raise RefusalError(
+            f"X has {values.shape[1]} features, but {type(model).__name__} is expecting "
+            f"{model.n_features_in_} features as input. Use DataFrames to match genes by name."
+        )
 
 
 def find_covariates(
@@ -117,6 +163,16 @@ def refuse_collinear(covariates: np.ndarray, names: pd.Index) -> None:
             f"The covariates {some(names[varies][involved], 10)} are collinear: "
             "one follows from the others. Leave one of them out."
         )
+
+
+def _are_reordered(ids: pd.Index, others: pd.Index) -> bool:
+    if len(ids) != len(others) or ids.equals(others):
+        return False
+    shared = ids.isin(others)
+    # Whole numbers may be mere row numbers, so they count as ids only if both sides have the same ones.
+    if ids.dtype.kind in "iu":
+        return bool(shared.all() and others.isin(ids).all())
+    return bool((ids[shared].to_numpy() != others[shared].to_numpy()).any())
 
 
 def _numbers(table: pd.DataFrame) -> np.ndarray:

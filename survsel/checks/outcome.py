@@ -88,6 +88,19 @@ def is_survival(y: Any) -> bool:
     return isinstance(y, np.ndarray) and y.dtype.names is not None
 
 
+def time_and_event(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Unpack a survival outcome, which may hold no event, or flags: an event at time 0, or none by 1."""
+    if is_survival(y):
+        event, time = y.dtype.names or ()
+        return y[time], y[event]
+    if not np.isin(y, (0, 1)).all():
+        raise RefusalError(
+            "y must be a survival outcome, or flags (booleans or 0/1) that mark the positives."
+        )
+    flags = np.asarray(y, dtype=bool)
+    return 1.0 - flags, flags
+
+
 def check_survival(y: Any) -> tuple[np.ndarray, np.ndarray]:
     """Return the times and event flags of a survival outcome that has at least one event."""
     fields: Any = y.dtype.names if is_survival(y) and y.ndim == 1 else ()

@@ -9,10 +9,10 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from survsel.checks.inputs import check_genes, labels
+from survsel.checks.inputs import check_genes, check_same_order, check_width, labels, take_columns
 from survsel.checks.outcome import check_survival
-from survsel.errors import RefusalError
 from survsel.methods.baseline_hazards import AdditiveBaseline, CoxBaseline
+from survsel.methods.concordance import concordance
 from survsel.wording import count, some
 
 
@@ -101,25 +101,14 @@ class LinearModel(BaseEstimator):
         """The training columns at `positions`, found in X by name if both have names."""
         if self._names is None or not isinstance(X, pd.DataFrame):
             values, _ = check_genes(X)
-            if values.shape[1] != self.n_features_in_:
-                raise RefusalError(
-                    f"X has {values.shape[1]} features, but {type(self).__name__} is expecting "
-                    f"{self.n_features_in_} features as input. Use DataFrames to match genes by name."
-                )
+            check_width(values, self)
             return values[:, positions]
         if not len(positions):
             return np.empty((len(X), 0))
-        if X.columns is not self._names and not X.columns.equals(self._names):
-            wanted = self._names[positions]
-            if len(absent := wanted.difference(X.columns, sort=False)):
-                raise RefusalError(
-                    f"X lacks {some(absent)}, which the model uses. Add them, or refit without them."
-                )
-            repeated = X.columns[X.columns.duplicated()].append(self._names[self._names.duplicated()])
-            if len(unclear := wanted.intersection(repeated)):
-                raise RefusalError(f"More than one column is named {some(unclear)}. Give each its own name.")
-            positions = X.columns.get_indexer_for(wanted)
-        return check_genes(X.iloc[:, positions])[0]
+        if X.columns is self._names or X.columns.equals(self._names):
+            return check_genes(X.iloc[:, positions])[0]
+        # A name that training had twice is asked for twice, and so refused.
+        return check_genes(take_columns(X, self._names[self._names.isin(self._names[positions])]))[0]
 
     def _score(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
@@ -148,7 +137,6 @@ class SurvivalModel(LinearModel):
 
     def score(self, X: Any, y: np.ndarray) -> float:
         """Harrell's concordance of the risk score."""
-        from sksurv.metrics import concordance_index_censored  # slow to import, and rarely needed
-
-        time, event = check_survival(y)
-        return float(concordance_index_censored(event, time, self.predict(X))[0])
+        check_same_order(X, y=y)
+        check_survival(y)
+        return concordance(y, self.predict(X))

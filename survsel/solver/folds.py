@@ -1,16 +1,16 @@
 """Cross-validation folds as sample weights, and the held-out criterion of fits to them."""
 
 import numbers
-import warnings
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import RepeatedStratifiedKFold
+from sklearn.utils import check_random_state
 
 from survsel.checks.outcome import TooFewEventsError
 from survsel.errors import RefusalError
 from survsel.solver.losses import ADDITIVE, COX, LOGISTIC, new_state, values_at
 from survsel.solver.samples import Samples
+from survsel.solver.splits import stratified_folds
 from survsel.wording import count
 
 _FEWEST_EVENTS = 3
@@ -106,12 +106,12 @@ def _splits(
             f"Cross-validation needs at least {needed}, "
             f"and {count(len(rows), 'sample')} hold only {rarest}. Fix the tuning parameter instead."
         )
-    splitter = RepeatedStratifiedKFold(
-        n_splits=min(int(cv), rarest), n_repeats=repeats, random_state=random_state
-    )
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The least populated class")  # a fold needs no censored sample
-        return [(rows[train], rows[test]) for train, test in splitter.split(rows, event[rows])]
+    rng, n_folds = check_random_state(random_state), min(int(cv), rarest)
+    return [
+        (rows[train], rows[test])
+        for _ in range(repeats)
+        for train, test in stratified_folds(event[rows], n_folds, rng)
+    ]
 
 
 def _counts(parts: tuple[Any, ...], n: int) -> np.ndarray:

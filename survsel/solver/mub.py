@@ -1,7 +1,5 @@
 """MUB: the refinement of a Lasso fit under Lee and Oh's unbounded penalty."""
 
-import math
-
 import numpy as np
 
 from survsel.solver import losses
@@ -27,27 +25,17 @@ from survsel.solver.active_set import (
     move_to_beta,
 )
 from survsel.solver.block import SATURATED, SOUND, UNCONVERGED, Block, extreme_eta, load_fit, save_fit
-from survsel.solver.jit import ZERO, inlined, inner, kernel, scalar
+from survsel.solver.jit import ZERO, inlined, inner, kernel
 from survsel.solver.linalg import add_multiple, copy, dots, factorize, solve_factorized
 from survsel.solver.losses import ETA, RESIDUAL, Loss, is_no_worse
-from survsel.solver.vecmath import log
+from survsel.solver.penalties import MUB_DROPS_BELOW, mub_terms
 
-_DROP_BELOW = 1e-6
 _SETTLED = 0.1  # exact Newton steps take over once no coefficient moves by more than this share
 _NEAR = 0.5  # a change in eta that leaves the Hessian good enough
 _STALE = 200  # steps. Where the penalty nearly cancels the Hessian, an old one can circle for ever.
 _MAX_STEPS = 5000
 # Rows that only a path needs hold a gene's place and entry in that Hessian.
 _KEPT_AS, _DIAGONAL = LAST_SCORE, TREND
-
-
-@scalar
-def mub_terms(t: float, sigma: float, tau: float) -> tuple[float, float, float]:
-    """At t > 0 and tau >= 2: the penalty g, the ridge weight g' / t = 1 / (sigma u), and g''."""
-    root = math.sqrt(8 * tau * t * t / sigma + (tau - 2) * (tau - 2))
-    u = 2 * tau * t * t / (sigma * (root + tau - 2))
-    ridge = 1 / (sigma * u)
-    return t * t * ridge / 2 + (tau - 2) / (2 * tau) * log(u) + u / tau, ridge, 4 / (sigma * root) - ridge
 
 
 @inner
@@ -134,7 +122,7 @@ def _refine(work: Work, size: int, lam: float, tau: float, tolerance: float) -> 
                 break
         dropped = False
         for j in range(size):
-            if genes[WEIGHT, j] > 0 and genes[SCALE, j] * abs(genes[BETA, j]) < _DROP_BELOW:
+            if genes[WEIGHT, j] > 0 and genes[SCALE, j] * abs(genes[BETA, j]) < MUB_DROPS_BELOW:
                 genes[BETA, j], dropped = 0.0, True
         if dropped:
             size = gather_active(work, size)

@@ -6,11 +6,14 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from survsel.errors import RefusalError
 from survsel.solver.jit import inner, kernel, scalar
+from survsel.solver.vecmath import log
 
 ELASTIC_NET, SCAD, MCP, SICA, MUB = range(5)
+MUB_DROPS_BELOW = 1e-6  # MUB approaches zero without reaching it
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,30 @@ class Penalty:
     def pilot(self) -> tuple[int, float]:
         """The kind and shape whose path is followed. Any other shape is refined from it."""
         return self.kind, self.shapes[0]
+
+    def value(self, coef: ArrayLike, lam: float) -> np.ndarray:
+        """The penalty on each of these coefficients. It needs one value of the shape parameter."""
+        shape = self._only_shape()
+        return np.vectorize(lambda t: self._value(t, lam, shape), otypes=[float])(np.abs(coef))
+
+    def threshold(self, estimate: ArrayLike, lam: float) -> np.ndarray:
+        """The thresholding rule: what the penalty makes of each least-squares estimate of variance 1.
+
+        That is the `b` that minimises ``(b - estimate)^2 / 2 + value(b, lam)``.
+        """
+        shape = self._only_shape()
+        sizes = np.vectorize(lambda x: self._threshold(x, lam, shape), otypes=[float])(np.abs(estimate))
+        return np.sign(estimate) * sizes
+
+    def _value(self, t: float, lam: float, shape: float) -> float:
+        return terms(self.kind, float(t), lam, shape)[0]
+
+    def _threshold(self, x: float, lam: float, shape: float) -> float:
+        return step(self.kind, float(x), 1.0, float(lam), shape)
+
+    def _only_shape(self) -> float:
+        self._require(len(self.shapes) == 1, f"one value of {self.shape_name} for this")
+        return self.shapes[0]
 
     def _require(self, holds: bool, condition: str) -> None:
         if not (holds and self.shapes and np.isfinite(self.shapes).all()):
@@ -121,7 +148,7 @@ class Mub(Penalty):
     """Lee and Oh's unbounded penalty, with ``sigma = 1 / (n lam)^2``, for Cox and logistic models.
 
     The objective has no minimum, so the algorithm defines the fit: it starts from the Lasso at the same
-    `lam` and can only drop genes.
+    `lam` and can only drop genes. `value` and `threshold` are those of one observation, n = 1.
 
     Parameters
     ----------
@@ -140,6 +167,18 @@ class Mub(Penalty):
     def pilot(self) -> tuple[int, float]:
         return ELASTIC_NET, 1.0
 
+    def _value(self, t: float, lam: float, shape: float) -> float:
+        if t == 0:
+            return 0.0 if shape == 2 else -math.inf
+        return mub_terms(t, 1 / lam**2, shape)[0]
+
+    def _threshold(self, x: float, lam: float, shape: float) -> float:
+        """Ridge steps from the Lasso's estimate, as in a fit."""
+        t, previous = max(x - lam, 0.0), math.inf
+        while t > MUB_DROPS_BELOW and abs(t - previous) > 1e-9:
+            t, previous = x / (1 + mub_terms(t, 1 / lam**2, shape)[1]), t
+        return t if t > MUB_DROPS_BELOW else 0.0
+
 
 @scalar
 def terms(kind: int, t: float, lam: float, a: float) -> tuple[float, float, float]:
@@ -155,6 +194,15 @@ def terms(kind: int, t: float, lam: float, a: float) -> tuple[float, float, floa
     capped = min(t, a * lam)
     bent = max(capped - straight, 0.0)
     return lam * capped + bend * bent * bent / 2, lam + bend * bent, bend if straight <= t < a * lam else 0.0
+
+
+@scalar
+def mub_terms(t: float, sigma: float, tau: float) -> tuple[float, float, float]:
+    """At t > 0 and tau >= 2: the penalty g, the ridge weight g' / t = 1 / (sigma u), and g''."""
+    root = math.sqrt(8 * tau * t * t / sigma + (tau - 2) * (tau - 2))
+    u = 2 * tau * t * t / (sigma * (root + tau - 2))
+    ridge = 1 / (sigma * u)
+    return t * t * ridge / 2 + (tau - 2) / (2 * tau) * log(u) + u / tau, ridge, 4 / (sigma * root) - ridge
 
 
 @kernel

@@ -14,9 +14,10 @@ from survsel.checks.outcome import check_binary, is_survival
 from survsel.errors import RefusalError
 from survsel.methods.additive import AdditiveHazards
 from survsel.methods.cox import PenalizedCox
+from survsel.methods.imputation import MeanImputer
 from survsel.methods.logistic import PenalizedLogistic
 from survsel.validation.metrics import life_table, survival_at
-from survsel.validation.steps import KeepColumns, MeanImputer, as_table
+from survsel.validation.steps import KeepColumns, as_table
 from survsel.wording import some
 
 BASELINES = ("null", "clinical")

@@ -11,8 +11,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.metrics import average_precision_score
 
+from survsel.checks.inputs import check_scores
 from survsel.checks.outcome import is_survival
+from survsel.checks.outcome import time_and_event as time_and_event
 from survsel.errors import RefusalError
+from survsel.methods.concordance import concordance as concordance
 
 
 class Status(NamedTuple):
@@ -24,19 +27,6 @@ class Status(NamedTuple):
     def take(self, rows: np.ndarray) -> "Status":
         """Some of the patients, still weighted by the whole cohort's censoring."""
         return Status(self.event[rows], self.weight[rows])
-
-
-def time_and_event(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Unpack a survival outcome, which may hold no event, or flags: an event at time 0, or none by 1."""
-    if is_survival(y):
-        event, time = y.dtype.names or ()
-        return y[time], y[event]
-    if not np.isin(y, (0, 1)).all():
-        raise RefusalError(
-            "y must be a survival outcome, or flags (booleans or 0/1) that mark the positives."
-        )
-    flags = np.asarray(y, dtype=bool)
-    return 1.0 - flags, flags
 
 
 def life_table(y: np.ndarray, weights: np.ndarray | None = None) -> tuple[np.ndarray, ...]:
@@ -67,7 +57,7 @@ def status_at(y: np.ndarray, times: ArrayLike = 0.0) -> Status:
 
 def auc_curve(status: Status, risk: ArrayLike) -> np.ndarray:
     """AUC(t), of shape (n_times,), from `risk` of shape (n,), where higher is worse. Ties count one half."""
-    scores = _finite(risk)
+    scores = check_scores(risk)
     order = np.argsort(scores)
     ties = np.unique(scores[order], return_index=True)[1]
     cases = np.add.reduceat((status.weight * status.event)[order], ties)
@@ -111,28 +101,3 @@ def mean_auc(curve: np.ndarray) -> float:
 def integrate(curve: np.ndarray, times: np.ndarray) -> float:
     """The integral of a step curve divided by its span, as in R's pec; at one time, its value."""
     return float(np.average(curve[:-1], weights=np.diff(times)) if len(times) > 1 else curve[0])
-
-
-def concordance(y: np.ndarray, risk: ArrayLike) -> float:
-    """Harrell's C, from a survival outcome and risks of shape (n,). Tied risks count one half."""
-    time, event = time_and_event(y)
-    # Someone censored at an event's time outlived it.
-    exit_rank = (2 * np.unique(time, return_inverse=True)[1] + ~event).astype(np.int32)
-    order = np.argsort(exit_rank)
-    exit_rank, scores, events = exit_rank[order], _finite(risk)[order], np.flatnonzero(event[order])
-    pairs = lower = tied = 0
-    for start in range(0, len(events), 128):
-        block = events[start : start + 128, None]
-        rest = slice(block[0, 0], None)
-        later = exit_rank[rest] > exit_rank[block]
-        pairs += int(np.count_nonzero(later))
-        lower += int(np.count_nonzero(later & (scores[rest] < scores[block])))
-        tied += int(np.count_nonzero(later & (scores[rest] == scores[block])))
-    return (lower + tied / 2) / pairs if pairs else np.nan
-
-
-def _finite(risk: ArrayLike) -> np.ndarray:
-    scores = np.asarray(risk, dtype=float)
-    if scores.ndim != 1 or not np.isfinite(scores).all():
-        raise RefusalError("Risk scores must be one finite number for each patient.")
-    return scores

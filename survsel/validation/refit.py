@@ -13,9 +13,10 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
+from survsel.methods.imputation import MeanImputer
 from survsel.validation.baselines import NullModel, steps_of
 from survsel.validation.metrics import survival_at
-from survsel.validation.steps import KeepColumns, MeanImputer, default_names
+from survsel.validation.steps import KeepColumns, default_names
 
 _POSITIONAL = tuple(
     f"sklearn.{module}"

@@ -10,7 +10,7 @@ from sklearn.preprocessing import StandardScaler
 from sksurv.linear_model import CoxPHSurvivalAnalysis
 
 import survsel as ss
-from survsel.validation.steps import MeanImputer
+from survsel.methods.imputation import MeanImputer
 
 
 def test_screening_then_selecting_on_noise_validates_at_chance_unless_screened_beforehand(make_cohort):

@@ -20,12 +20,12 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sksurv.linear_model import CoxPHSurvivalAnalysis
 
 import survsel as ss
+from survsel.methods.imputation import MeanImputer
 from survsel.validation.baselines import NullModel, with_baselines
 from survsel.validation.estimates import overlap_interval, overlap_term
 from survsel.validation.evaluate import evaluate_apparent, evaluate_resample
 from survsel.validation.plan import SCHEMES, plan_resamples
 from survsel.validation.result import Validation
-from survsel.validation.steps import MeanImputer
 from survsel.validation.validate import affordable_workers
 
 TABLES = ["summary", "scores", "selection", "curves", "differences", "estimates", "predictions"]

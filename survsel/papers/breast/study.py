@@ -8,13 +8,13 @@ import pandas as pd
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
+from survsel.methods.imputation import MeanImputer
 from survsel.methods.logistic import PenalizedLogistic
 from survsel.papers.study import Tables
 from survsel.solver.penalties import Lasso, Mub
 from survsel.validation.baselines import with_baselines
 from survsel.validation.evaluate import evaluate_resample
 from survsel.validation.plan import Plan, plan_resamples
-from survsel.validation.steps import MeanImputer
 
 METHODS = MUB, LASSO = "MUB", "LASSO"
 PROTOCOLS = ONCE, NESTED, DOUBLE_LOOP = "Tune once", "Nested", "Double loop"

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
+from survsel.methods.imputation import MeanImputer
 from survsel.papers.opl.results import Results
 from survsel.papers.opl.study import NESTED, PENALTIES, label, refit
 from survsel.validation.metrics import auc_curve, status_at
-from survsel.validation.steps import MeanImputer
 
 # The nested models, fitted on everyone, are the scaled fits.
 SCALINGS = {"scaled": NESTED, "unscaled": "unscaled"}

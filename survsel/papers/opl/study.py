@@ -12,11 +12,12 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from survsel.methods.additive import AdditiveHazards
 from survsel.methods.cox import PenalizedCox
 from survsel.methods.coxboost import CoxBoost
+from survsel.methods.imputation import MeanImputer
 from survsel.solver.penalties import Lasso, Scad, Sica
 from survsel.validation.baselines import with_baselines
 from survsel.validation.evaluate import evaluate_apparent, evaluate_resample
 from survsel.validation.plan import plan_resamples
-from survsel.validation.steps import KeepColumns, MeanImputer
+from survsel.validation.steps import KeepColumns
 
 PENALTIES = {"Lasso": Lasso(), "SCAD": Scad(), "SICA": Sica()}
 BOOSTING, COMBINED = "CoxBoost", "Clinical + Lasso"

@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.impute import SimpleImputer
+from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from survsel.validation.steps import KeepColumns, MeanImputer
+from survsel.methods.imputation import MeanImputer
 
 
 @given(st.integers(0, 1000), st.integers(1, 5), st.sampled_from("CF"), st.sampled_from([1, 2, -1]))
@@ -22,5 +23,11 @@ def test_columns_are_matched_by_name():
     X = pd.DataFrame({"a": pd.array([1, None, 3], "Int64"), "b": [np.nan, 10, 20]})
     filled = MeanImputer().fit(X).transform(X[["b", "a"]].assign(extra="text"))
     assert filled.to_dict("list") == {"a": [1, 2, 3], "b": [15, 10, 20]}
-    with pytest.raises(ValueError, match="no column named c"):
-        KeepColumns(["a", "c"]).transform(X)
+    with pytest.raises(ValueError, match="lacks b"):
+        MeanImputer().fit(X).transform(X[["a"]])
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
+@parametrize_with_checks([MeanImputer()])
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
