@@ -6,7 +6,7 @@ import survsel
 PACKAGE = Path(survsel.__file__).parent
 # From the bottom up. A room may import the rooms on lower floors, and none on its own.
 FLOORS = [
-    {"errors", "wording"},
+    {"errors", "renames", "wording"},
     {"checks", "output"},
     {"solver", "tables"},
     {"methods"},

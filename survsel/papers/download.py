@@ -18,7 +18,7 @@ from rich.progress import DownloadColumn, Progress
 
 from survsel.cohort.notes import Notes
 from survsel.errors import RefusalError
-from survsel.output import publish
+from survsel.output import write_together
 from survsel.papers.assembly import BREAST_KEYS, Assembled, Checks, assemble_breast, assemble_opl
 from survsel.papers.cohorts import PAPER_NAMES, SYNTHETIC, cohorts_folder
 from survsel.tables.clinical import series_field
@@ -201,4 +201,4 @@ def _write(target: Path, cohort: Assembled, source: str) -> None:
                 writer.writerow([sample, *row.tolist()])
         cohort.clinical.to_csv(new / "clinical.csv", index_label="sample")
         (new / "source.txt").write_text(source, encoding="utf-8")
-        publish(new, target, [path.name for path in new.iterdir()], overwrite=True)
+        write_together(target, {path.name: path.read_bytes() for path in new.iterdir()})

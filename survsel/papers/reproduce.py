@@ -8,7 +8,7 @@ from importlib import import_module
 
 from joblib import parallel_config
 
-from survsel.papers.store import Study, discard_chunks, recompute
+from survsel.papers.store import Study, recompute, recomputing
 
 PAPERS = ("simulation", "opl", "breast", "comparison")
 
@@ -20,7 +20,7 @@ def find_studies(papers: Sequence[str] = PAPERS) -> list[Study]:
 
 def reproduce(studies: Sequence[Study], *, scheduler: str | None = None, n_jobs: int = -1) -> None:
     """Recompute the studies, on this machine or on the Dask cluster at the address ``scheduler``."""
-    with _cluster(scheduler) if scheduler else nullcontext():
+    with _cluster(scheduler) if scheduler else nullcontext(), recomputing():
         for study in studies:
             start = time.perf_counter()
             recompute(study, n_jobs=n_jobs)
@@ -28,8 +28,6 @@ def reproduce(studies: Sequence[Study], *, scheduler: str | None = None, n_jobs:
                 f"{study.name}: {study.replicates:,} replicates, {time.perf_counter() - start:,.0f} s",
                 flush=True,
             )
-    for study in studies:  # only now, so that a rerun does not repeat the studies that had finished
-        discard_chunks(study)
 
 
 @contextmanager

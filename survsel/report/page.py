@@ -31,7 +31,7 @@ class Report:
     """An analysis that can write itself out. Its template sees it as ``r``."""
 
     TEMPLATE: ClassVar[str]
-    FILES: ClassVar[list[str]] = ["report.qmd", "report.html", FIGURES, "performance.csv"]
+    FILES: ClassVar[list[str]] = ["report.qmd", "report.html", f"{FIGURES}/*-*.svg", "performance.csv"]
     PREDICT, ADD = "Do the genes predict?", "Do they add to the clinical covariates?"
     NO_COVARIATES = "Not tested: no covariates were given."
     verdict: dict[str, str]
@@ -58,7 +58,8 @@ class Report:
                 rendered = quarto.render(stage / "report.qmd", "--quiet")
             except (RuntimeError, OSError) as error:
                 failure = error
-            publish(stage, folder, self.FILES, overwrite)
+            files = {p.relative_to(stage).as_posix(): p.read_bytes() for p in stage.rglob("*") if p.is_file()}
+            publish(folder, files, self.FILES)
         if failure:
             raise RuntimeError(
                 f"The results are in {folder}, but Quarto could not render the report. "

@@ -2,13 +2,11 @@
 
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from os import PathLike
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import psutil
-from joblib import Parallel, delayed, effective_n_jobs
 from numpy.typing import ArrayLike
 from rich.console import Console
 from rich.progress import track
@@ -19,6 +17,8 @@ from survsel.validation.evaluate import evaluate_apparent, evaluate_resample
 from survsel.validation.plan import Plan, plan_resamples
 from survsel.validation.result import Validation
 from survsel.validation.steps import as_table
+from survsel.validation.stored import check_store, stored_rows
+from survsel.validation.workers import affordable_workers, run_tasks
 from survsel.wording import some
 
 
@@ -38,6 +38,7 @@ def validate(
     random_state: int | None = 0,
     n_jobs: int | None = -1,
     progress: bool = True,
+    store: str | PathLike[str] | None = None,
 ) -> Validation:
     """Estimate how well models predict for new patients, beside the null and clinical-only models.
 
@@ -72,11 +73,16 @@ def validate(
         The most workers to use; fewer if memory is short. The result does not depend on it.
     progress : bool
         Whether to show a progress bar when on a terminal.
+    store : path, optional
+        A folder that keeps each resample as it finishes. The same call then resumes, or reuses the results
+        after recomputing two resamples as a check. Other data, models or settings are stored beside them.
 
     Returns
     -------
     Validation
     """
+    if store is not None:
+        check_store(store, random_state)
     labelled = isinstance(X, pd.DataFrame) and isinstance(y, pd.Series)
     if labelled and not y.index.equals(X.index) and set(y.index) == set(X.index):
         raise RefusalError("X and y list the patients in different orders. Align them: y.loc[X.index].")
@@ -98,22 +104,26 @@ def validate(
     # First, so that bad input is refused at once and is not counted as failed resamples.
     apparent, fitted = evaluate_apparent(models, table if isinstance(X, pd.DataFrame) else table.values, plan)
 
-    workers = min(affordable_workers(n_jobs, 8 * table.size), len(plan))
-    tasks = (delayed(_evaluate_batch)(models, table, plan, batch) for batch in _batches(len(plan), workers))
-    done = Parallel(workers, return_as="generator", batch_size=1)(tasks)
-    results: Iterable[pd.DataFrame] = chain.from_iterable(done)
-    console = Console(stderr=True)
-    if progress and console.is_terminal:
-        results = track(results, "Validating", total=len(plan), console=console, transient=True)
-    validation = Validation(plan, pd.concat([apparent, *results], ignore_index=True), fitted)
+    workers = affordable_workers(n_jobs, 8 * table.size)
+    if store is None:
+        rows = _computed_rows(models, table, plan, min(workers, len(plan)), progress)
+    else:
+        rows = stored_rows(store, models, table, plan, workers, progress)
+    validation = Validation(plan, pd.concat([apparent, rows], ignore_index=True), fitted)
     _report_problems(validation)
     return validation
 
 
-def affordable_workers(n_jobs: int | None, matrix_bytes: int) -> int:
-    """Cap `n_jobs` by the free memory: workers share one copy of the matrix, but each copies a part."""
-    each = 2 * matrix_bytes + 400_000_000
-    return max(1, min(effective_n_jobs(n_jobs), (psutil.virtual_memory().available - matrix_bytes) // each))
+def _computed_rows(models: Any, X: pd.DataFrame, plan: Plan, workers: int, progress: bool) -> pd.DataFrame:
+    finished = run_tasks(_evaluate_batch, (models, X, plan), list(_batches(len(plan), workers)), workers)
+    results: Iterable[tuple[int, pd.DataFrame]] = (
+        pair for batch, tables in finished for pair in zip(batch, tables, strict=True)
+    )
+    console = Console(stderr=True)
+    if progress and console.is_terminal:
+        results = track(results, "Validating", total=len(plan), console=console, transient=True)
+    by_resample = dict(results)
+    return pd.concat(by_resample[resample] for resample in range(len(plan)))
 
 
 def _batches(resamples: int, workers: int) -> Iterator[range]:
@@ -125,7 +135,8 @@ def _batches(resamples: int, workers: int) -> Iterator[range]:
         start += size
 
 
-def _evaluate_batch(models: Any, X: pd.DataFrame, plan: Plan, batch: range) -> list[pd.DataFrame]:
+def _evaluate_batch(job: tuple[Any, pd.DataFrame, Plan], batch: range) -> list[pd.DataFrame]:
+    models, X, plan = job
     # Once it has freed a block this large, glibc keeps each fit's memory for the next, sparing page faults.
     np.empty(30_000_000, np.uint8)
     return [evaluate_resample(models, X, plan, resample) for resample in batch]

@@ -67,7 +67,7 @@ def test_select_then_predict_equals_the_model_fitted_in_python():
     said = run(f"{SELECT} --covariates age --covariates stage -o out")
     assert said.count("quarto render") == 1
     names = {"report.qmd", "report-figures", "genes.csv", "performance.csv", "signature-cox-lasso.json"}
-    assert {path.name for path in Path("out").iterdir()} == names
+    assert {path.name for path in Path("out").glob("[!.]*")} == names
     assert pd.read_csv("out/performance.csv")["model"].notna().all()
     run("predict out/signature-cox-lasso.json x2.csv c2.csv --times 12,60 -o p.csv")
     training = cohort(*tables(), covariates="age,stage")

@@ -15,8 +15,8 @@ import psutil
 import pytest
 
 from survsel.papers import reproduce
-from survsel.papers.spot_check import StaleResultsError
 from survsel.papers.store import Study, load, recompute, stored
+from survsel.validation.store.spot_check import StaleResultsError
 
 
 @pytest.fixture
@@ -82,7 +82,7 @@ def test_a_second_load_recomputes_only_the_spot_check(toys, calls):
 
 
 def test_workers_share_the_matrix_use_one_thread_and_change_nothing(toys, monkeypatch):
-    monkeypatch.setattr("survsel.papers.store.CHUNKS", 5)
+    monkeypatch.setattr("survsel.validation.store.folder.CHUNKS", 5)
     monkeypatch.setenv("OPENBLAS_NUM_THREADS", "2")
     parallel = load(toys.toy(), n_jobs=2)
     study = Study("workers", toys.describe_worker, 4, {"X": np.ones((500, 500))}, unchecked=["clock"])
@@ -232,6 +232,8 @@ def test_a_dask_cluster_gives_identical_results_though_a_worker_is_killed(toys, 
             finally:
                 run.kill()
         assert_identical(stored(toys.toy()), expected)
-        monkeypatch.setenv("SURVSEL_RESULTS", str(tmp_path / "undisturbed"))
+        cluster.scale(1)
+        wait_for(lambda: len(cluster.scheduler.workers) == 1)
+        monkeypatch.setenv("SURVSEL_RESULTS", str(tmp_path / "one-worker"))
         reproduce.reproduce([toys.toy()], scheduler=cluster.scheduler_address)
         assert_identical(stored(toys.toy()), expected)

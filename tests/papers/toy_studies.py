@@ -27,7 +27,8 @@ def draw(replicate, X, shift):
 
 
 def describe_worker(replicate, X):
-    threads = max(pool["num_threads"] for pool in threadpool_info())
+    # NumPy built on Apple's Accelerate has no thread pool to show.
+    threads = max((pool["num_threads"] for pool in threadpool_info()), default=1)
     shared = not X.flags.writeable and isinstance(X, np.memmap)
     return pd.DataFrame({"method": ["a"], "threads": threads, "shared": shared, "clock": time.time_ns()})
 

@@ -26,7 +26,7 @@ from survsel.validation.estimates import overlap_interval, overlap_term
 from survsel.validation.evaluate import evaluate_apparent, evaluate_resample
 from survsel.validation.plan import SCHEMES, plan_resamples
 from survsel.validation.result import Validation
-from survsel.validation.validate import affordable_workers
+from survsel.validation.workers import affordable_workers
 
 TABLES = ["summary", "scores", "selection", "curves", "differences", "estimates", "predictions"]
 

@@ -10,7 +10,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from survsel.methods.imputation import MeanImputer
 from survsel.methods.logistic import PenalizedLogistic
-from survsel.papers.study import Tables
+from survsel.papers.store import Tables
 from survsel.solver.penalties import Lasso, Mub
 from survsel.validation.baselines import with_baselines
 from survsel.validation.evaluate import evaluate_resample

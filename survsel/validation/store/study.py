@@ -9,7 +9,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from survsel.errors import RefusalError
-from survsel.papers.fingerprints import code_fingerprint, data_fingerprint
+from survsel.validation.store.fingerprints import code_fingerprint, data_fingerprint
 
 Tables = dict[str, pd.DataFrame]
 
@@ -35,7 +35,7 @@ class Study:
         Tables of which only the sums over replicates are kept, within groups of those columns.
         Their ``replicates`` column counts the rows that were summed.
     unchecked : sequence of str
-        Columns that never come out the same twice, such as timings.
+        Columns or tables that the spot check skips, such as timings, which never come out the same twice.
     spot_checks : int
         How many replicates each render recomputes.
     """
@@ -61,7 +61,7 @@ class Study:
     @cached_property
     def code(self) -> str:
         """Identifies the code that can change the results."""
-        return code_fingerprint([self.function, self.inputs])
+        return code_fingerprint(self.function)
 
     def run(self, replicates: Iterable[int]) -> Tables:
         """Compute these replicates here, on one thread so that no sum depends on the number of cores."""

@@ -1,0 +1,1 @@
+"""Results kept on disk, so that a long computation can be resumed and reused."""
