@@ -150,7 +150,7 @@ def _is_installed(code: Any) -> bool:
     file = _file_of(code)
     if file is None:
         return code.__module__ in sys.builtin_module_names
-    homes = (_PACKAGE, sysconfig.get_path("stdlib"))
+    homes = (_PACKAGE, Path(sysconfig.get_path("stdlib")))
     return any(map(file.is_relative_to, homes)) or bool({"site-packages", "dist-packages"} & set(file.parts))
 
 
