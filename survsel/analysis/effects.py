@@ -1,12 +1,11 @@
 """The size of a fixed score's effect, and whether it holds over time."""
 
-import warnings
-
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
-from survsel.checks.outcome import is_survival, surv
+from survsel.caught import caught_warnings
+from survsel.checks.outcome import is_survival, surv, time_and_event
 from survsel.methods.logistic import PenalizedLogistic
 from survsel.methods.single_gene import single_gene_cox
 
@@ -17,7 +16,7 @@ FEWEST_EVENTS_A_PERIOD = 5
 def ratio(X: pd.DataFrame, y: np.ndarray) -> dict[str, float]:
     """The hazard or odds ratio per standard deviation of the last column, with Wald's interval and test."""
     z = standardise(X).set_axis(range(X.shape[1]), axis=1)
-    with warnings.catch_warnings(action="ignore"):  # separation shows as a very wide interval
+    with caught_warnings():  # separation shows as a very wide interval
         coef, se = _cox(z, y) if is_survival(y) else _logistic(z.to_numpy(), y)
     return _per_sd(coef, se) | {"p_value": 2 * ndtr(-abs(coef / se))}
 
@@ -25,7 +24,9 @@ def ratio(X: pd.DataFrame, y: np.ndarray) -> dict[str, float]:
 def standardise(X: pd.DataFrame) -> pd.DataFrame:
     """Z-scores, with missing values at the mean."""
     filled = X.fillna(X.mean())
-    return ((filled - filled.mean()) / filled.std()).fillna(0) * (X.nunique() > 1)
+    z = (filled - filled.mean()) / filled.std()
+    z.loc[:, X.nunique() <= 1] = 0.0  # a constant column, whose standard deviation is zero but for rounding
+    return z
 
 
 def independent(X: pd.DataFrame) -> list[str]:
@@ -44,8 +45,10 @@ def hazards_over_time(X: pd.DataFrame, y: np.ndarray) -> pd.DataFrame:
     Under proportional hazards the two agree. `differs` marks a gap of over two standard errors. The table is
     empty if a period has too few events.
     """
-    z, time, event = standardise(X).loc[:, X.nunique() > 1], y["time"], y["event"]
-    late = time > (middle := np.median(time[event]))
+    z = standardise(X).loc[:, X.nunique() > 1]
+    time, event = time_and_event(y)
+    middle = np.median(time[event])
+    late = time > middle
     if z.empty or min(event[late].sum(), event[~late].sum()) < FEWEST_EVENTS_A_PERIOD:
         return pd.DataFrame()
     first = single_gene_cox(z, surv(np.minimum(time, middle), event & ~late))
@@ -66,10 +69,11 @@ def _per_sd(coef: float, se: float) -> dict[str, float]:
 
 
 def _cox(z: pd.DataFrame, y: np.ndarray) -> tuple[float, float]:
-    from lifelines import CoxPHFitter  # slow to import, and select does without it
+    from lifelines import CoxPHFitter  # slow to import
     from lifelines.exceptions import ConvergenceError
 
-    table = z.rename(columns=str).assign(time=y["time"], event=y["event"])
+    time, event = time_and_event(y)
+    table = z.rename(columns=str).assign(time=time, event=event)
     try:
         # The slight ridge keeps a level without events finite.
         fit = CoxPHFitter(penalizer=1e-9).fit(table, "time", "event")

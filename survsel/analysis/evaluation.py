@@ -1,30 +1,24 @@
 """A saved signature on a second cohort. Nothing in it is refitted, so its p-values are valid."""
 
-import warnings
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
-from sklearn.pipeline import make_pipeline
 
-from survsel.analysis import effects
-from survsel.checks.outcome import is_survival, surv
+from survsel.analysis import effects, patients, performance
+from survsel.analysis.evaluation_verdict import verdict_on
+from survsel.analysis.result import Result
+from survsel.caught import caught_warnings
+from survsel.checks.outcome import is_survival, surv, time_and_event
 from survsel.cohort.cohort import Cohort
 from survsel.cohort.notes import Notes, exclude_option
 from survsel.errors import RefusalError
-from survsel.methods.cox import PenalizedCox
-from survsel.methods.imputation import MeanImputer
-from survsel.methods.logistic import PenalizedLogistic
-from survsel.report.page import Report, check_size, interval
 from survsel.signature.formula import Signature
 from survsel.signature.scale import on_training_scale
-from survsel.validation import metrics
-from survsel.validation.baselines import NullModel
 from survsel.validation.calibration import calibration
 from survsel.validation.plan import Plan, plan_resamples
-from survsel.validation.validate import validate
 from survsel.wording import count, some
 
 BOOTSTRAPS = 500
@@ -67,38 +61,47 @@ def evaluate(
     """
     if is_survival(cohort.y) != (signature.baseline is not None) or not len(cohort.y):
         raise RefusalError(f"The signature needs a {'survival' if signature.baseline else 'binary'} outcome.")
-    notes, shared = Notes(), signature.shared(cohort.X.index)
-    ids, fact = list(cohort.X.index[shared]), ""
-    if ids:
-        fact = f"Training had {len(ids):,} of these {count(len(shared), 'patient')} too, by id ({some(ids)})."
-        notes.warn(
-            f"{fact} If they are the same patients, every result is optimistic and no p-value is valid."
-            if keep_shared
-            else f"{fact} They were left out. {KEEP_SHARED}"
-        )
-    if ids and not keep_shared:
-        cohort = replace(cohort, X=cohort.X[~shared], y=cohort.y[~shared], clinical=cohort.clinical[~shared])
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        check_size(
-            cohort.y,
-            f"{fact} {KEEP_SHARED} Without them, evaluation" if ids and not keep_shared else "Evaluation",
-        )
-    if signature.genes and len(blank := cohort.X.index[cohort.X[signature.genes].isna().all(axis=1)]):
+    if signature.baseline is None and time_factor is not None:
+        raise RefusalError("--time-factor (time_factor=) is for a survival outcome. Leave it out.")
+    notes = Notes()
+    cohort, shared = _without_shared(patients.checked(cohort), signature, keep_shared, notes)
+    if signature.baseline is not None:
+        cohort = replace(cohort, y=_in_training_unit(cohort.y, signature, time_factor, notes))
+
+    ordered = patients.take(cohort, patients.fixed_order(cohort))
+    X = on_training_scale(ordered.X, signature.terms, notes, rescale=rescale, trust=trust_scale)
+    if signature.genes and len(blank := X.index[X[signature.genes].isna().all(axis=1)]):
         raise RefusalError(
             f"No gene of the signature was measured for {some(blank)}. Add {exclude_option(blank)}."
         )
-    X = on_training_scale(cohort.X, signature.terms, notes, rescale=rescale, trust=trust_scale)
-    if signature.baseline is None and time_factor is not None:
-        raise RefusalError("--time-factor (time_factor=) is for a survival outcome. Leave it out.")
-    if signature.baseline is not None:
-        cohort = replace(cohort, y=_in_training_unit(cohort.y, signature, time_factor, notes))
-    plan = _plan(cohort.y, signature, horizon, random_state)
-    notes.warnings += [str(warning.message) for warning in caught]
-    return Evaluation(signature, cohort, X, plan, notes, ids, independent=not (ids and keep_shared))
+    plan = _plan(ordered.y, signature, horizon, random_state)
+    return Evaluation(signature, cohort, X, plan, notes, shared, independent=not (shared and keep_shared))
+
+
+def _without_shared(
+    cohort: Cohort, signature: Signature, keep_shared: bool, notes: Notes
+) -> tuple[Cohort, list[str]]:
+    """The patients to evaluate on, if there are enough, and the ids that training had too."""
+    is_shared = signature.shared(cohort.X.index)
+    ids, job = list(cohort.X.index[is_shared]), "Evaluation"
+    fact = f"Training had {len(ids):,} of these {count(len(is_shared), 'patient')} too, by id ({some(ids)})."
+    if ids and keep_shared:
+        notes.warn(
+            f"{fact} If they are the same patients, every result is optimistic and no p-value is valid."
+        )
+    elif ids:
+        notes.warn(f"{fact} They were left out. {KEEP_SHARED}")
+        cohort = patients.take(cohort, np.flatnonzero(~is_shared))
+        job = f"{fact} {KEEP_SHARED} Without them, evaluation"
+    with caught_warnings() as caught:
+        patients.check_size(cohort.y, job)
+    notes.warnings += map(str, caught)
+    return cohort, ids
 
 
 def _in_training_unit(y: np.ndarray, signature: Signature, factor: float | None, notes: Notes) -> np.ndarray:
-    ours, theirs = y["time"].max(), signature.training["follow_up"]
+    time, event = time_and_event(y)
+    ours, theirs = time.max(), signature.training["follow_up"]
     if factor is None and not theirs / 3 < ours < theirs * 3:
         raise RefusalError(
             f"Follow-up runs to {ours:g} here and to {theirs:g} in training, so the units seem to differ. "
@@ -110,7 +113,7 @@ def _in_training_unit(y: np.ndarray, signature: Signature, factor: float | None,
     notes.add(
         f"Took the times {how}: follow-up runs to {ours * (factor or 1):g}, and in training to {theirs:g}."
     )
-    return surv(y["time"] * (factor or 1), y["event"])
+    return surv(time * (factor or 1), event)
 
 
 def _plan(y: np.ndarray, signature: Signature, horizon: float | None, seed: int) -> Plan:
@@ -128,10 +131,22 @@ def _plan(y: np.ndarray, signature: Signature, horizon: float | None, seed: int)
     )
 
 
-class Evaluation(Report):
-    """What `evaluate` found."""
+class Evaluation(Result):
+    """What `evaluate` found. Print it for the verdict.
 
-    TEMPLATE = "evaluate.qmd"
+    Attributes
+    ----------
+    performance : DataFrame
+        A row per `score` and `measure`, with its `estimate`, `low`, `high` and, for ratios, `p_value`.
+    curves, calibration : DataFrame
+        AUC(t) with its interval, and predicted against observed risk at the horizon.
+    patients : DataFrame
+        A row per patient: the outcome, `risk`, `gene_score`, `probability` and `group`.
+    shared : list of str
+        The ids that training had too.
+    covariates : list of str
+        The covariates that the genes have to add to: those that vary, and do not follow from the others.
+    """
 
     def __init__(
         self,
@@ -143,135 +158,50 @@ class Evaluation(Report):
         shared: list[str],
         independent: bool,
     ) -> None:
-        risk = signature.risk(X)
-        groups = signature.groups(risk, notes)
+        """`X` is on the training scale. It and `plan` have the patients in their fixed order."""
+        scored = _score_patients(signature, X, plan, notes)
         super().__init__(cohort, plan, cohort.notes + notes.lines, notes.warnings)
         self.signature, self.shared, self.independent = signature, shared, independent
-        time, event = metrics.time_and_event(plan.outcome)
-        self.patients = pd.DataFrame(({"time": time} if plan.survival else {}) | {"event": event}, X.index)
-        self.patients = self.patients.assign(
-            risk=risk,
-            gene_score=signature.risk(X, ["gene"]) - signature.intercept,
-            probability=self._probability(risk, np.array([plan.horizon]))[:, 0],
-            group=groups,
-        )
-        self.calibration = calibration(plan.outcome, self.patients["probability"], plan.horizon)
-        self.covariates = effects.independent(cohort.X[cohort.covariates])
-        self._rows: dict[tuple[str, str], dict[str, float]] = {}
-        self._score()
-        self._weigh()
-        self.performance = pd.DataFrame(self._rows).T.rename_axis(["score", "measure"]).reset_index()
-        self.verdict = self._verdict()
+        self.patients = scored.loc[cohort.X.index]
+        self.calibration = calibration(plan.outcome, scored["probability"], plan.horizon)
+        covariates = cohort.X[cohort.covariates].loc[X.index]
+        self.covariates = effects.independent(covariates)
+
+        probability = _probability(signature, scored["risk"].to_numpy(), plan.times)
+        rows, self.curves = performance.discrimination_and_error(scored, probability, plan, self.measure)
+        rows |= performance.ratios(scored, plan)
+        if self.covariates and scored["gene_score"].nunique() > 1:
+            both = pd.concat([covariates[self.covariates], scored["gene_score"]], axis=1)
+            rows |= performance.beyond_covariates(both, plan, self.measure, self.cautions)
+        self.performance = pd.DataFrame(rows).T.rename_axis(["score", "measure"]).reset_index()
+        if not independent:
+            self.performance = self.performance.drop(columns="p_value", errors="ignore")
+        self.verdict = verdict_on(self)
 
     @cached_property
     def proportional_hazards(self) -> pd.DataFrame:
         """`hazards_over_time` of the risk score and of the signature's covariates."""
-        columns = self.cohort.X[self.signature.covariates]
-        return effects.hazards_over_time(
-            pd.concat([self.patients["risk"].rename("Risk score"), columns], axis=1), self.cohort.y
-        )
+        risk = self.patients["risk"].rename("Risk score")
+        columns = pd.concat([risk, self.cohort.X[self.signature.covariates]], axis=1)
+        return effects.hazards_over_time(columns, self.cohort.y)
 
-    def _probability(self, risk: np.ndarray, times: np.ndarray) -> np.ndarray:
-        return 1 - self.signature.survival(risk, times) if self.plan.survival else expit(risk)[:, None]
 
-    def _score(self) -> None:
-        """Discrimination and error, with percentile intervals from the bootstrap of patients."""
-        plan, (risk, genes) = self.plan, self.patients[["risk", "gene_score"]].to_numpy().T
-        status, probability = metrics.status_at(plan.outcome, plan.times), self._probability(risk, plan.times)
-        null = 1 - NullModel().fit(None, plan.outcome).predict_survival(risk, plan.times)
-        rank = metrics.concordance if plan.survival else metrics.auc
+def _score_patients(signature: Signature, X: pd.DataFrame, plan: Plan, notes: Notes) -> pd.DataFrame:
+    risk = signature.risk(X)
+    time, event = time_and_event(plan.outcome)
+    columns = {
+        "time": time,
+        "event": event,
+        "risk": risk,
+        "gene_score": signature.risk(X, ["gene"]) - signature.intercept,
+        "probability": _probability(signature, risk, np.array([plan.horizon]))[:, 0],
+        "group": signature.groups(risk, notes),
+        "horizon": plan.horizon,
+    }
+    table = pd.DataFrame(columns, X.index)
+    return table if plan.survival else table.drop(columns=["time", "horizon"])
 
-        def measure(rows: np.ndarray) -> np.ndarray:
-            y, own = plan.outcome[rows], status.take(rows)
-            auc, brier = metrics.auc_curve(own, risk[rows]), metrics.brier_curve(own, probability[rows])
-            scores = [rank(y, risk[rows]), rank(y, genes[rows]), metrics.mean_auc(auc)]
-            errors = [metrics.integrate(c, plan.times) for c in (brier, metrics.brier_curve(own, null[rows]))]
-            return np.concatenate([scores, errors, auc])
 
-        draws = pd.DataFrame([measure(rows) for rows, _ in plan.splits])
-        found = draws.quantile([0.025, 0.975]).set_axis(["low", "high"]).T
-        found.insert(0, "estimate", measure(np.arange(len(risk))))
-        names = [("signature", self.measure), ("gene score", self.measure), ("signature", "auc")]
-        names += [("signature", "brier"), ("null model", "brier")]
-        self._rows |= zip(names, found.to_dict("records"), strict=False)
-        curve = found.iloc[len(names) :].set_axis(["auc", "auc_low", "auc_high"], axis=1)
-        self.curves = curve.set_axis(pd.Index(plan.times, name="time")).reset_index()
-
-    def _weigh(self) -> None:
-        """Ratios per standard deviation, and what the gene score adds to the covariates."""
-        y, varies = self.plan.outcome, self.patients.nunique() > 1
-        for score, column in (("signature", "risk"), ("gene score", "gene_score")):
-            if varies[column]:
-                self._rows[score, "ratio_per_sd"] = effects.ratio(self.patients[[column]], y)
-        if self.covariates and varies["gene_score"]:
-            X = pd.concat([self.cohort.X[self.covariates], self.patients["gene_score"]], axis=1)
-            X = X.set_axis([f"x{position}" for position in range(X.shape[1])], axis=1)
-            self._rows["gene score", "adjusted_ratio_per_sd"] = effects.ratio(X, y)
-            # The weights are fitted on this cohort, so the gain is cross-validated.
-            both = make_pipeline(
-                MeanImputer(), (PenalizedCox if self.plan.survival else PenalizedLogistic)(lam=0)
-            )
-            with warnings.catch_warnings(action="ignore"):
-                found = validate(both, X, y, covariates=X.columns[:-1], random_state=self.plan.seed, n_jobs=1)
-            if failed := found.summary["n_failed"].max():
-                self.cautions.append(
-                    f"The gain leaves out {count(failed, 'resample')} that could not be fitted."
-                )
-            gain = found.compare("clinical").set_index("measure").loc[self.measure].iloc[0]
-            clinical = found.summary.loc["clinical", [self.measure + end for end in ("", "_low", "_high")]]
-            for key, row in (
-                (("covariates", self.measure), clinical),
-                (("gene score", "gain"), gain[["difference", "low", "high"]]),
-            ):
-                self._rows[key] = dict(zip(("estimate", "low", "high"), row, strict=True))
-        if not self.independent:
-            for row in self._rows.values():
-                row.pop("p_value", None)
-
-    def _shown(self, score: str, measure: str, digits: int = 2) -> str:
-        row = self._rows[score, measure]
-        return interval(row["estimate"], row["low"], row["high"], digits)
-
-    def label(self, measure: str) -> str:
-        """A measure of `performance` in words."""
-        ratio = f"{'Hazard' if self.plan.survival else 'Odds'} ratio per SD"
-        own = {
-            "auc": "Mean AUC(t)" if self.plan.survival else "AUC",
-            "ratio_per_sd": ratio,
-            "adjusted_ratio_per_sd": f"{ratio}, given the covariates",
-            "gain": f"Gain in {self.measure_name} over the covariates",
-        }
-        return own.get(measure) or super().label(measure)
-
-    def _verdict(self) -> dict[str, str]:
-        if ("gene score", "ratio_per_sd") not in self._rows:
-            why = "They do not vary in this cohort." if self.signature.genes else "The signature has no gene."
-            return {self.PREDICT: f"No. {why}"}
-        ratio = f"{'hazard' if self.plan.survival else 'odds'} ratio per standard deviation"
-        alone, effect = self._rows["gene score", self.measure], self._rows["gene score", "ratio_per_sd"]
-        # With few events the bootstrap's interval is too narrow, so Wald's must not disagree.
-        predicts = alone["low"] > 0.5 and not effect["low"] <= 1
-        answer = "No, they point the wrong way." if effect["high"] < 1 else self._answer(predicts)
-        verdict = {
-            self.PREDICT: f"{answer} In {len(self.patients):,} patients, the gene score's "
-            f"{self.measure_name} is {self._shown('gene score', self.measure)}, where 0.5 is chance, and "
-            f"its {ratio} is {self._shown('gene score', 'ratio_per_sd')}.",
-            self.ADD: "Not tested: no covariate varies." if self.cohort.covariates else self.NO_COVARIATES,
-        }
-        if self.covariates:
-            sharper = self._rows["gene score", "gain"]["low"] > 0
-            linked = self._rows["gene score", "adjusted_ratio_per_sd"]["low"] > 1
-            answer = self._answer(sharper and (predicts or linked))
-            if linked and not sharper:
-                answer = "They carry information of their own, but better discrimination is not shown."
-            verdict[self.ADD] = (
-                f"{answer} Given the covariates, the "
-                f"{ratio} is {self._shown('gene score', 'adjusted_ratio_per_sd')}, and the gain in "
-                f"{self.measure_name} is {self._shown('gene score', 'gain', 3)}."
-            )
-        if not self.independent:
-            doubt = (
-                f"Only if the {count(len(self.shared), 'id')} that training had too belong to other patients."
-            )
-            return {"Is this an independent test?": doubt} | verdict
-        return verdict
+def _probability(signature: Signature, risk: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """Of the event by each time, or of class 1; of shape (n, len(times))."""
+    return expit(risk)[:, None] if signature.baseline is None else 1 - signature.survival(risk, times)

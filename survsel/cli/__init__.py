@@ -73,10 +73,11 @@ def select(
     The methods for survival are cox-PENALTY, additive-PENALTY, coxboost, marsa, single-gene and fdr. For a
     response they are logistic-PENALTY. PENALTY is lasso, enet, scad, mcp, sica or mub (not for additive).
     """
-    from survsel.analysis.selection import Selection, check_methods
+    from survsel.analysis.selection import check_methods
     from survsel.output import check_free
+    from survsel.report.folder import SELECT
 
-    check_free(output, Selection.FILES, overwrite, [expression, *clinical, gene_map, genes_in])
+    check_free(output, SELECT.files, overwrite, [expression, *clinical, gene_map, genes_in])
     names = check_methods(_joined(methods), survival=response is None)
     echo("Reading the files.", err=True)
     cohort = ss.read_cohort(
@@ -167,10 +168,10 @@ def evaluate(
 
     The outcome's columns default to those of training. --covariates adds to the signature's own.
     """
-    from survsel.analysis.evaluation import Evaluation
     from survsel.output import check_free
+    from survsel.report.folder import EVALUATE
 
-    check_free(output, Evaluation.FILES, overwrite, [signature, expression, *clinical, gene_map])
+    check_free(output, EVALUATE.files, overwrite, [signature, expression, *clinical, gene_map])
     model = ss.load_signature(signature)
     cohort = model.read_cohort(
         expression, *clinical, time=time, event=event, response=response, event_value=event_value, id=id,

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from survsel.errors import RefusalError
 from survsel.papers.sources import data_folder
-from survsel.validation.store.folder import Store, recomputing
+from survsel.validation.store.folder import Store, recomputing, unchecked
 from survsel.validation.store.study import Study, Tables
 
 __all__ = [
@@ -17,6 +17,7 @@ __all__ = [
     "replicates_from",
     "results_folder",
     "stored",
+    "unchecked",
 ]
 
 

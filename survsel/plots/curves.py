@@ -8,12 +8,19 @@ import pandas as pd
 from matplotlib.axes import Axes
 from sklearn.metrics import precision_recall_curve, roc_curve
 
+from survsel.checks.outcome import surv
 from survsel.errors import RefusalError
 from survsel.plots.style import GUIDE, axes, legend, line_styles, plain, styled
+from survsel.validation.metrics import status_at
 
 _UNIT = (-0.02, 1.02)
 _GRID = np.linspace(0, 1, 201)
-_BRIER_LABELS = {"brier": "out of sample", "brier_apparent": "apparent", "brier_632": ".632"}
+_BRIER_LABELS = {
+    "brier": "out of sample",
+    "brier_apparent": "apparent",
+    "brier_632": ".632",
+    "brier_632_plus": ".632+",
+}
 
 
 @styled
@@ -34,7 +41,7 @@ def brier_curves(
 ) -> Axes:
     """Brier(t) from `Validation.curves`, or another `column` of it, such as ``"brier_632_plus"``."""
     ax = _over_time(curves, column, time_label, ax)
-    kind = (_BRIER_LABELS | {"brier_632_plus": ".632+"}).get(column, column.removeprefix("brier_"))
+    kind = _BRIER_LABELS.get(column, column.removeprefix("brier_"))
     ax.set(ylabel=f"Brier score, {kind}", ylim=(0, None))
     return ax
 
@@ -56,33 +63,64 @@ def calibration(table: pd.DataFrame, *, event_label: str = "risk", ax: Axes | No
 
 
 @styled
-def roc(predictions: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
+def roc(predictions: pd.DataFrame, *, horizon: float | None = None, ax: Axes | None = None) -> Axes:
     """ROC curves from the columns ``event`` and ``risk`` of `Validation.predictions`.
 
     Scores from different resamples are not on one scale, so each gets a curve, and the curves are averaged.
+    For a survival outcome the cases are those with the event by the `horizon`, which is by default that of
+    the validation. Patients are then weighted for censoring, as in AUC(t).
     """
 
     def sensitivity(rows: pd.DataFrame) -> np.ndarray:
-        return np.interp(_GRID, *roc_curve(rows["event"], rows["risk"])[:2])
+        false_rate, true_rate, _ = roc_curve(rows["case"], rows["risk"], sample_weight=rows["weight"])
+        return np.interp(_GRID, false_rate, true_rate)
 
-    ax = _mean_curves(predictions, sensitivity, 0.0, ax)
+    table, when = _cases_and_controls(predictions, horizon)
+    ax = _mean_curves(table, sensitivity, 0.0, ax)
     ax.axline((0, 0), slope=1, **GUIDE)
-    return _square(ax, "1 - specificity", "Sensitivity", _UNIT)
+    return _square(ax, "1 - specificity", f"Sensitivity{when}", _UNIT)
 
 
 @styled
-def precision_recall(predictions: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
-    """Precision-recall curves from `Validation.predictions`, averaged over resamples as in `roc`."""
+def precision_recall(
+    predictions: pd.DataFrame, *, horizon: float | None = None, ax: Axes | None = None
+) -> Axes:
+    """Precision-recall curves from `Validation.predictions`, with resamples and `horizon` as in `roc`."""
 
     def precision(rows: pd.DataFrame) -> np.ndarray:
-        values, recall, _ = (part[-2::-1] for part in precision_recall_curve(rows["event"], rows["risk"]))
-        return values[
-            np.searchsorted(recall, np.maximum(_GRID, 1e-9))
-        ]  # steps: its area is average precision
+        values, recall, _ = precision_recall_curve(rows["case"], rows["risk"], sample_weight=rows["weight"])
+        values, recall = values[-2::-1], recall[-2::-1]  # by rising recall, without the added end point
+        # Drawn as steps, so that the area under the curve is the average precision.
+        return values[np.searchsorted(recall, np.clip(_GRID, 1e-9, recall[-1]))]
 
-    ax = _mean_curves(predictions, precision, np.nan, ax)
-    ax.axhline(predictions["event"].mean(), **GUIDE)
-    return _square(ax, "Recall", "Precision", _UNIT)
+    table, when = _cases_and_controls(predictions, horizon)
+    ax = _mean_curves(table, precision, np.nan, ax)
+    ax.axhline(np.average(table["case"], weights=table["weight"]), **GUIDE)
+    return _square(ax, "Recall", f"Precision{when}", _UNIT)
+
+
+def _cases_and_controls(predictions: pd.DataFrame, horizon: float | None) -> tuple[pd.DataFrame, str]:
+    """The rows whose status is known, with the columns ``case`` and ``weight``; and words for the axis."""
+    if "time" not in predictions:
+        if horizon is not None:
+            raise RefusalError("horizon is for a survival outcome, but the table has no time. Leave it out.")
+        return predictions.assign(case=predictions["event"], weight=1.0), ""
+    if horizon is None:
+        if "horizon" not in predictions:
+            raise RefusalError("A survival outcome has a curve at each time. Choose one with horizon=.")
+        horizon = predictions["horizon"].iloc[0]
+    # Censoring is estimated with each patient counted once, however many resamples tested them.
+    patient = predictions["row"] if "row" in predictions else np.arange(len(predictions))
+    _, first_row, patient_of_row = np.unique(patient, return_index=True, return_inverse=True)
+    once = predictions.iloc[first_row]
+    status = status_at(surv(once["time"], once["event"]), horizon).take(patient_of_row)
+    table = predictions.assign(case=status.event[:, 0], weight=status.weight[:, 0]).query("weight > 0")
+    if table["case"].nunique() < 2:
+        raise RefusalError(
+            f"Nothing can be scored at time {horizon:g}. Choose a horizon after the first event and before "
+            f"{once['time'].max():g}, where follow-up ends."
+        )
+    return table, f" for the event by time {horizon:g}"
 
 
 def _each_model(table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame, dict[str, Any]]]:
@@ -101,7 +139,8 @@ def _over_time(curves: pd.DataFrame, column: str, time_label: str, ax: Axes | No
     found = [entry for entry in _each_model(curves) if entry[1][column].notna().any()]
     few = sum(name not in ("null", "clinical") for name, _, _ in found) <= 2  # more bands would be a blur
     for name, rows, style in found:
-        (handles[name],) = ax.plot(rows["time"], rows[column], **style, markersize=5 * (len(rows) == 1))
+        marker_size = 5 if len(rows) == 1 else 0  # a single time makes no line
+        (handles[name],) = ax.plot(rows["time"], rows[column], **style, markersize=marker_size)
         if few and f"{column}_low" in rows and name not in ("null", "clinical"):
             band = rows[f"{column}_low"], rows[f"{column}_high"]
             ax.fill_between(rows["time"], *band, color=style["color"], alpha=0.13, linewidth=0)
@@ -116,7 +155,7 @@ def _mean_curves(
     ax, handles = axes(ax), {}
     for name, rows, style in _each_model(predictions):
         samples = rows.groupby("resample") if "resample" in rows else [(0, rows)]
-        if found := [curve(sample) for _, sample in samples if sample["event"].nunique() == 2]:
+        if found := [curve(sample) for _, sample in samples if sample["case"].nunique() == 2]:
             line = np.append(0, _GRID), np.append(start, np.mean(found, axis=0))
             (handles[name],) = ax.plot(*line, **style, markersize=0)
     legend(ax, handles)

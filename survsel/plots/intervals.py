@@ -5,9 +5,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
+from survsel.errors import RefusalError
 from survsel.plots.style import axes, legend, line_styles, plain, styled
-
-MEASURES = {"auc": "AUC", "c_index": "concordance", "auc_pr": "average precision", "brier": "Brier score"}
+from survsel.validation.metrics import MEASURE_NAMES
+from survsel.wording import some
 
 
 def most_selected(table: pd.DataFrame, top: int = 15) -> pd.DataFrame:
@@ -39,6 +40,8 @@ def selection(table: pd.DataFrame, top: int = 15, *, ax: Axes | None = None) -> 
 def differences(table: pd.DataFrame, measure: str = "auc", *, ax: Axes | None = None) -> Axes:
     """Paired differences in `measure` with their 95% intervals, from `Validation.differences`."""
     rows = table[table["measure"] == measure].reset_index()
+    if rows.empty:
+        raise RefusalError(f"The table has no measure {measure!r}. It has {some(table['measure'].unique())}.")
     ax, styles = axes(ax, 1.0 + 0.3 * len(rows)), line_styles(table["model"].unique())
     for place, row in rows.iterrows():
         style = styles[row["model"]]
@@ -47,7 +50,7 @@ def differences(table: pd.DataFrame, measure: str = "auc", *, ax: Axes | None = 
     ax.axvline(0, color="#555555", linewidth=0.9)
     _label_rows(ax, list(rows["model"] + " against " + rows["reference"]))
     better = "lower" if measure == "brier" else "higher"
-    ax.set(xlabel=f"Difference in {MEASURES.get(measure, measure)} ({better} is better)")
+    ax.set(xlabel=f"Difference in {MEASURE_NAMES.get(measure, measure)} ({better} is better)")
     return ax
 
 

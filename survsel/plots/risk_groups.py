@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
-from sksurv.nonparametric import kaplan_meier_estimator
 
 from survsel.errors import RefusalError
 from survsel.plots.style import axes, legend, palette, plain, styled
@@ -25,11 +24,15 @@ def kaplan_meier(
     model : str, optional
         Whose groups to draw, if the table has a ``model`` column. By default the first.
     """
+    if "time" not in groups:
+        raise RefusalError("Kaplan-Meier curves need a survival outcome. For a binary one, use roc.")
     if "model" in groups:
         names = list(groups["model"].unique())
         if model not in (None, *names):
             raise RefusalError(f"There is no model {model!r}. The models are {', '.join(names)}.")
         groups = groups[groups["model"] == (model or names[0])]
+    if "resample" in groups and "row" in groups:  # `Validation.predictions` has each patient many times
+        groups = groups.sort_values("resample", kind="stable").drop_duplicates("row")
     ax, handles, end = axes(ax, 4.2), {}, groups["time"].max() or 1
     ticks = [tick for tick in MaxNLocator(7, steps=[1, 2, 5, 10]).tick_values(0, end) if 0 <= tick <= end]
     colors = palette(sorted(groups["group"].unique(), key=lambda name: (name != "low", name)))
@@ -48,9 +51,13 @@ def kaplan_meier(
 
 
 def _draw_curve(ax: Axes, time: np.ndarray, event: np.ndarray, shade: str) -> object:
-    knots, survival, band = kaplan_meier_estimator(event, time, conf_type="log-log")
+    from lifelines import KaplanMeierFitter  # slow to import
+
+    fit = KaplanMeierFitter().fit(time, event, timeline=np.unique(time))
+    knots, survival = fit.timeline, fit.survival_function_.to_numpy()[:, 0]
+    low, high = fit.confidence_interval_.to_numpy().T
     censored = np.isin(knots, time[~event])
-    ax.fill_between(knots, band[0], band[1], step="post", color=shade, alpha=0.13, linewidth=0)
+    ax.fill_between(knots, low, high, step="post", color=shade, alpha=0.13, linewidth=0)
     ax.plot(knots[censored], survival[censored], "|", color=shade, markeredgewidth=0.8)
     return ax.step(np.append(0, knots), np.append(1, survival), where="post", color=shade)[0]
 

@@ -1,16 +1,19 @@
 """The look of every figure, and each method's colour."""
 
 import re
+import threading
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import wraps
 from itertools import cycle
 from typing import Any, ParamSpec, TypeVar
 
 import matplotlib as mpl
 from cycler import cycler
-from matplotlib import pyplot as plt
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 # From Okabe and Ito's and Paul Tol's colour-blind-safe palettes. Tests check the methods that share figures.
 COLORS = {
@@ -57,6 +60,9 @@ _STYLE: dict[Any, Any] = {
 P = ParamSpec("P")
 R = TypeVar("R")
 
+_settings_lock = threading.RLock()  # all threads share Matplotlib's settings
+_is_off_screen = ContextVar("is_off_screen", default=False)
+
 
 def use_style() -> None:
     """Apply the style to all later figures."""
@@ -68,10 +74,37 @@ def styled(plot: Callable[P, R]) -> Callable[P, R]:
 
     @wraps(plot)
     def draw(*args: P.args, **kwargs: P.kwargs) -> R:
-        with mpl.rc_context(_STYLE):
+        with _settings(_STYLE):
             return plot(*args, **kwargs)
 
     return draw
+
+
+@contextmanager
+def off_screen() -> Iterator[None]:
+    """Draw for an SVG file: pyplot never sees the new figures, and their text is saved as text."""
+    token = _is_off_screen.set(True)
+    try:
+        with _settings({"svg.fonttype": "none", "svg.hashsalt": "survsel"}):
+            yield
+    finally:
+        _is_off_screen.reset(token)
+
+
+@contextmanager
+def _settings(settings: dict[Any, Any]) -> Iterator[None]:
+    """Put back only these settings afterwards.
+
+    `rc_context` puts back all. That undoes the interactive mode which Jupyter turns on at the first figure,
+    and then no later plot shows.
+    """
+    with _settings_lock:
+        before = {name: mpl.rcParams[name] for name in settings}
+        mpl.rcParams.update(settings)
+        try:
+            yield
+        finally:
+            mpl.rcParams.update(before)
 
 
 def plain(text: object) -> str:
@@ -104,7 +137,13 @@ def line_styles(names: Iterable[str]) -> dict[str, dict[str, Any]]:
 
 def axes(ax: Axes | None, height: float = 3.8) -> Axes:
     """`ax`, or the axes of a new figure."""
-    return plt.subplots(figsize=(6.5, height))[1] if ax is None else ax
+    if ax is not None:
+        return ax
+    if _is_off_screen.get():
+        return Figure(figsize=(6.5, height)).subplots()
+    from matplotlib import pyplot  # slow to import, and a report does without it
+
+    return pyplot.subplots(figsize=(6.5, height))[1]
 
 
 def legend(ax: Axes, handles: dict[str, Any]) -> None:

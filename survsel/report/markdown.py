@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Iterable
-from numbers import Integral
 
-import pandas as pd
+from survsel.analysis.phrases import MISSING, number
 
-MISSING = "\N{EN DASH}"
+__all__ = ["MISSING", "Markdown", "escape", "listing", "number"]
 
 
 class Markdown(str):
@@ -23,13 +22,6 @@ def escape(text: object) -> Markdown:
     # Entities, not backslashes: Quarto looks for shortcodes and table cells before Pandoc reads escapes.
     line = " ".join(str(text).split())
     return Markdown(re.sub(r"""[\\`*_{}\[\]<>|$@~^&#"]|-(?=-)|:(?=\S)""", lambda m: f"&#{ord(m[0])};", line))
-
-
-def number(value: float, digits: int = 2) -> str:
-    """``1,234``, ``0.57``; a dash for a missing value. Integers get no decimals, and zero no sign."""
-    if pd.isna(value):
-        return MISSING
-    return f"{value:z,.{0 if isinstance(value, Integral) else digits}f}".replace("-", "\N{MINUS SIGN}")
 
 
 def listing(items: Iterable[object], empty: str = "none") -> str:

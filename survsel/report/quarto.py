@@ -7,6 +7,8 @@ import sys
 import sysconfig
 from pathlib import Path
 
+from survsel.errors import RenderError
+
 
 def find_quarto() -> str | None:
     """The Quarto in this interpreter's environment (activated or not), or else the one on PATH."""
@@ -17,7 +19,7 @@ def render(source: str | Path, *options: str) -> bool:
     """Render a ``.qmd`` file or a project folder, running its code with this interpreter.
 
     Returns False, having done nothing, if Quarto is absent: see `how_to_render`. A failed render raises
-    RuntimeError. ``options`` go to ``quarto render``; ``"--quiet"`` silences it.
+    `RenderError`. ``options`` go to ``quarto render``; ``"--quiet"`` silences it.
     """
     quarto = find_quarto()
     if quarto is None:
@@ -27,7 +29,7 @@ def render(source: str | Path, *options: str) -> bool:
     environment = os.environ | {"QUARTO_PYTHON": sys.executable}
     command = [quarto, "render", target, "--no-execute-daemon", *options]
     if subprocess.run(command, cwd=folder, env=environment).returncode:
-        raise RuntimeError(f'Quarto could not render {source}. `quarto render "{source}"` shows why.')
+        raise RenderError(f'Quarto could not render {source}. `quarto render "{source}"` shows why.')
     return True
 
 

@@ -17,6 +17,13 @@ from survsel.checks.outcome import time_and_event as time_and_event
 from survsel.errors import RefusalError
 from survsel.methods.concordance import concordance as concordance
 
+MEASURE_NAMES = {
+    "auc": "AUC",
+    "c_index": "concordance",
+    "auc_pr": "average precision",
+    "brier": "Brier score",
+}
+
 
 class Status(NamedTuple):
     """Who has had the event by each time, and their inverse-censoring weights; both (n, n_times)."""

@@ -1,6 +1,7 @@
 """The tables of a validation, all derived from its plan and its rows."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -156,7 +157,9 @@ class Validation:
         cut = table.join(self._select("cut").set_index(keys[:2])["value"], on=keys[:2])["value"]
         table["group"] = np.where(table["risk"] > cut, "high", "low")
         time, event = time_and_event(self.plan.outcome[table["at"]])
-        outcome = {"time": time, "event": event} if self.plan.survival else {"event": event}
+        outcome: dict[str, Any] = {"event": event}
+        if self.plan.survival:
+            outcome = {"time": time, "event": event, "horizon": self.plan.horizon}
         return table.assign(**outcome).rename(columns={"at": "row"}).reset_index(drop=True)
 
     @cached_property
@@ -181,6 +184,24 @@ class Validation:
         warned = found["kind"] == "warning"
         found["message"] = found["message"].mask(warned, found["model"] + ": " + found["message"])
         return found[["resample", "kind", "message"]].drop_duplicates().reset_index(drop=True)
+
+    def joined(self, other: "Validation") -> "Validation":
+        """This validation with the further models of `other`, which must have had the same resamples."""
+        further = other.rows[~other.rows["method"].isin(self.names)]
+        models = self.models | {name: fit for name, fit in other.models.items() if name not in self.models}
+        return Validation(self.plan, pd.concat([self.rows, further], ignore_index=True), models)
+
+    def renumbered(self, numbers: np.ndarray) -> "Validation":
+        """The same results, with the patient in row i moved to row ``numbers[i]``."""
+        plan, moved_from = self.plan, np.argsort(numbers)
+        splits = [(numbers[train], numbers[test]) for train, test in plan.splits]
+        plan = replace(plan, y=plan.y[moved_from], event=plan.event[moved_from], splits=splits)
+        at, of_a_patient = (
+            self.rows["at"].to_numpy(copy=True),
+            self.rows["measure"].isin(["risk", "probability"]),
+        )
+        at[of_a_patient] = numbers[at[of_a_patient]]
+        return Validation(plan, self.rows.assign(at=at), self.models)
 
     @property
     def _leaves_out_a_third(self) -> bool:

@@ -12,7 +12,6 @@ from typer.testing import CliRunner
 import survsel as ss
 from survsel.cli import app
 from survsel.report import quarto
-from survsel.report.page import Report
 from tests.mock_geo import MockGeo, mock_series
 from tests.synthetic import cohort, fitted, tables
 
@@ -67,6 +66,7 @@ def test_select_then_predict_equals_the_model_fitted_in_python():
     said = run(f"{SELECT} --covariates age --covariates stage -o out")
     assert said.count("quarto render") == 1
     names = {"report.qmd", "report-figures", "genes.csv", "performance.csv", "signature-cox-lasso.json"}
+    names |= {"comparators.csv", "signature-cox-lasso-genes-alone.json", "signature-clinical.json"}
     assert {path.name for path in Path("out").glob("[!.]*")} == names
     assert pd.read_csv("out/performance.csv")["model"].notna().all()
     run("predict out/signature-cox-lasso.json x2.csv c2.csv --times 12,60 -o p.csv")
@@ -89,7 +89,7 @@ def test_results_are_kept_unless_asked_and_an_interrupted_run_changes_nothing(mo
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(Report, "_markdown", interrupt)
+        patch.setattr(quarto, "render", interrupt)
         run(f"{SELECT} --overwrite -o out", status=130)
         run(f"{SELECT} -o other", status=130)
     assert files(".") == before
@@ -172,7 +172,7 @@ def test_users_text_stays_text_in_a_self_contained_report_that_can_be_edited(mon
     for text in [*names, "stage={{< meta lang >}}", "stage=<u>--'x'", "`x` $1$.csv", "<i>$y$0-000"]:
         assert text in shown
     assert not re.search(r'<(b|i|u)>|class="math|(src|href)="(?!data:|#)', page)
-    assert page.count("<table") == 4
+    assert page.count("<table") == 6
     assert not re.search(r"\*\*|:::|## ", shown)
     drawn = html.unescape(Path("out/report-figures/1-selection.svg").read_text("utf-8"))
     assert all(name in drawn for name in names)

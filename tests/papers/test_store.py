@@ -15,7 +15,7 @@ import psutil
 import pytest
 
 from survsel.papers import reproduce
-from survsel.papers.store import Study, load, recompute, stored
+from survsel.papers.store import Study, load, recompute, stored, unchecked
 from survsel.validation.store.spot_check import StaleResultsError
 
 
@@ -79,6 +79,9 @@ def test_a_second_load_recomputes_only_the_spot_check(toys, calls):
     assert calls() == list(range(12))
     assert_identical(load(toys.toy()), first)
     assert len(calls()) == 2
+    with unchecked():
+        assert_identical(load(toys.toy()), first)
+    assert calls() == []
 
 
 def test_workers_share_the_matrix_use_one_thread_and_change_nothing(toys, monkeypatch):

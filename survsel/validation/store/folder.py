@@ -31,6 +31,7 @@ CHUNKS = 200  # fixed, so that sums do not depend on the number of workers
 MANY_VALUES = 4096  # a column with more is measurements, not settings, and is kept in single precision
 
 _recomputed: ContextVar[list[tuple["Store", Study]] | None] = ContextVar("recomputed", default=None)
+_is_checking = ContextVar("is_checking", default=True)
 
 
 @contextmanager
@@ -47,6 +48,16 @@ def recomputing() -> Iterator[None]:
         _recomputed.reset(token)
     for store, study in studies:
         store.discard_chunks(study)
+
+
+@contextmanager
+def unchecked() -> Iterator[None]:
+    """Inside this block no store spot-checks. It is for a page that quotes what another page checks."""
+    token = _is_checking.set(False)
+    try:
+        yield
+    finally:
+        _is_checking.reset(token)
 
 
 @dataclass(frozen=True)
@@ -69,7 +80,7 @@ class Store:
                     tables = self._save(study, self._compute(study, n_jobs), displace=False)
                     shutil.rmtree(self._local(study) / "chunks")
                     return tables
-        if check:
+        if check and _is_checking.get():
             spot_check(study, tables, self.advice)
         return tables
 
