@@ -1,7 +1,9 @@
 """A saved signature on a second cohort. Nothing in it is refitted, so its p-values are valid."""
 
+import re
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,13 +18,18 @@ from survsel.cohort.cohort import Cohort
 from survsel.cohort.notes import Notes, exclude_option
 from survsel.errors import RefusalError
 from survsel.signature.formula import Signature
-from survsel.signature.scale import on_training_scale
 from survsel.validation.calibration import calibration
 from survsel.validation.plan import Plan, plan_resamples
 from survsel.wording import count, some
 
 BOOTSTRAPS = 500
 KEEP_SHARED = "If they are different patients with the same ids, add --keep-shared (keep_shared=True)."
+TRAINING_AGAIN = (
+    "These are the training patients, or mostly so: their genes have the means and standard deviations that "
+    "the signature saved. Evaluate on other patients. If this cohort was adjusted to match the training "
+    "cohort, give its unadjusted values and add --rescale (rescale=True)."
+)
+TIME_UNIT = re.compile("day|week|month|year")
 
 
 def evaluate(
@@ -66,13 +73,14 @@ def evaluate(
     notes = Notes()
     cohort, shared = _without_shared(patients.checked(cohort), signature, keep_shared, notes)
     if signature.baseline is not None:
-        cohort = replace(cohort, y=_in_training_unit(cohort.y, signature, time_factor, notes))
+        cohort = replace(cohort, y=_in_training_unit(cohort, signature, time_factor, notes))
 
     ordered = patients.take(cohort, patients.fixed_order(cohort))
-    X = on_training_scale(ordered.X, signature.terms, notes, rescale=rescale, trust=trust_scale)
-    if signature.genes and len(blank := X.index[X[signature.genes].isna().all(axis=1)]):
+    X = signature.on_training_scale(ordered.X, notes, rescale=rescale, trust_scale=trust_scale)
+    reasons = signature.unscorable(ordered.X)
+    if len(blank := reasons[reasons != ""]):
         raise RefusalError(
-            f"No gene of the signature was measured for {some(blank)}. Add {exclude_option(blank)}."
+            f"{some(blank.index)} cannot be scored: {blank.iloc[0]}. Add {exclude_option(blank.index)}."
         )
     plan = _plan(ordered.y, signature, horizon, random_state)
     return Evaluation(signature, cohort, X, plan, notes, shared, independent=not (shared and keep_shared))
@@ -82,9 +90,13 @@ def _without_shared(
     cohort: Cohort, signature: Signature, keep_shared: bool, notes: Notes
 ) -> tuple[Cohort, list[str]]:
     """The patients to evaluate on, if there are enough, and the ids that training had too."""
-    is_shared = signature.shared(cohort.X.index)
+    is_shared = signature.shared(cohort.X.index) | signature.shared_profiles(cohort.X)
+    if not is_shared.all() and signature.is_mostly_training(cohort.X[~is_shared]):
+        if not keep_shared:
+            raise RefusalError(TRAINING_AGAIN)
+        is_shared[:] = True
     ids, job = list(cohort.X.index[is_shared]), "Evaluation"
-    fact = f"Training had {len(ids):,} of these {count(len(is_shared), 'patient')} too, by id ({some(ids)})."
+    fact = f"Training had {len(ids):,} of these {count(len(is_shared), 'patient')} too ({some(ids)})."
     if ids and keep_shared:
         notes.warn(
             f"{fact} If they are the same patients, every result is optimistic and no p-value is valid."
@@ -99,12 +111,14 @@ def _without_shared(
     return cohort, ids
 
 
-def _in_training_unit(y: np.ndarray, signature: Signature, factor: float | None, notes: Notes) -> np.ndarray:
-    time, event = time_and_event(y)
+def _in_training_unit(cohort: Cohort, signature: Signature, factor: float | None, notes: Notes) -> np.ndarray:
+    time, event = time_and_event(cohort.y)
+    units = {_time_unit(cohort.reading), _time_unit(signature.reading)} - {None}
     ours, theirs = time.max(), signature.training["follow_up"]
-    if factor is None and not theirs / 3 < ours < theirs * 3:
+    if factor is None and (len(units) > 1 or not theirs / 3 < ours < theirs * 3):
         raise RefusalError(
-            f"Follow-up runs to {ours:g} here and to {theirs:g} in training, so the units seem to differ. "
+            f"Follow-up runs to {ours:g} here and to {theirs:g} in training. By that or by the columns' "
+            "names, the units seem to differ. "
             "Convert with --time-factor (time_factor=): 12 turns years into months, and 1 keeps the times."
         )
     if factor is not None and not 0 < factor < np.inf:
@@ -114,6 +128,12 @@ def _in_training_unit(y: np.ndarray, signature: Signature, factor: float | None,
         f"Took the times {how}: follow-up runs to {ours * (factor or 1):g}, and in training to {theirs:g}."
     )
     return surv(time * (factor or 1), event)
+
+
+def _time_unit(reading: dict[str, Any]) -> str | None:
+    """The unit that the time column's name states, if it does."""
+    found = None if reading.get("start") else TIME_UNIT.search(str(reading.get("time")).lower())
+    return found[0] if found else None
 
 
 def _plan(y: np.ndarray, signature: Signature, horizon: float | None, seed: int) -> Plan:

@@ -1,6 +1,5 @@
 """Make a cohort ready for an analysis, however it was ordered or built."""
 
-import re
 import warnings
 from dataclasses import replace
 
@@ -10,6 +9,7 @@ import pandas as pd
 from survsel.checks.inputs import check_same_order
 from survsel.checks.outcome import TooFewEventsError, check_binary, is_survival, time_and_event
 from survsel.cohort.cohort import Cohort
+from survsel.cohort.names import natural_order
 from survsel.errors import RefusalError
 from survsel.validation.plan import rarer_count
 from survsel.wording import count, some
@@ -52,12 +52,12 @@ def checked(cohort: Cohort) -> Cohort:
 def fixed_order(cohort: Cohort) -> np.ndarray:
     """Row numbers that sort the patients by id, so that folds do not depend on the order of a file.
 
-    Numbers in ids count as numbers: P2 comes before P10. Rows without ids are sorted by their values.
+    Rows without ids are sorted by their values.
     """
     ids = cohort.X.index
     if ids.equals(pd.RangeIndex(len(ids))):
         return np.lexsort([*cohort.X.to_numpy(float).T, *time_and_event(cohort.y)])
-    keys = [(re.sub(r"\d+", lambda digits: digits[0].zfill(30), str(id)), str(id)) for id in ids]
+    keys = list(map(natural_order, ids))
     return np.array(sorted(range(len(ids)), key=keys.__getitem__), dtype=int)
 
 

@@ -1,6 +1,5 @@
 """The one place where outcomes are checked."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,18 +7,18 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from survsel.checks.status import event_flags
 from survsel.errors import RefusalError
 from survsel.wording import count, some
-
-_EVENT_LABELS = {"1", "true", "dead", "deceased"}
-_CENSORED_LABELS = {"0", "false", "alive", "living"}
 
 
 class TooFewEventsError(RefusalError):
     """The outcome has too few events, or too few of one class, for what was asked."""
 
 
-def surv(time: ArrayLike, event: ArrayLike, *, event_value: object = None) -> np.ndarray:
+def surv(
+    time: ArrayLike, event: ArrayLike, *, event_value: object = None, censored: object = None
+) -> np.ndarray:
     """Build a survival outcome: scikit-survival's structured array.
 
     Parameters
@@ -30,7 +29,8 @@ def surv(time: ArrayLike, event: ArrayLike, *, event_value: object = None) -> np
         Status as 0/1, booleans, dead/alive or ``1:DECEASED``/``0:LIVING``.
     event_value : optional
         The status (or a list of those) that means an event, for any other coding.
-        All other values mean censored.
+    censored : optional
+        The status (or a list of those) that means censored. Needed where more than one value is no event.
 
     Returns
     -------
@@ -50,37 +50,8 @@ def surv(time: ArrayLike, event: ArrayLike, *, event_value: object = None) -> np
     y = np.empty(len(times), dtype=[("event", bool), ("time", float)])
     y["time"] = pd.to_numeric(times, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
     _check_times(y["time"], times.index)
-    y["event"] = event_flags(status, event_value)
+    y["event"] = event_flags(status, event_value, censored)
     return y
-
-
-def event_flags(status: pd.Series, event_value: object = None) -> np.ndarray:
-    """Read a status column as booleans, refusing any coding that could be read two ways."""
-    if status.isna().any():
-        raise RefusalError(
-            f"The status is missing for samples {some(status.index[status.isna()])}. "
-            "Leave them out: a blank does not mean censored."
-        )
-    labels = {value: _label(value) for value in status.unique()}
-    seen = some(sorted(map(str, labels)), 8)
-    if event_value is not None:
-        named = event_value if isinstance(event_value, list | tuple | set) else [event_value]
-        wanted = set(map(_label, named))
-        events = [value for value, label in labels.items() if wanted & {label, *label.split(":", 1)}]
-        if not events:
-            raise RefusalError(f"No sample has the status {event_value!r}. The values are {seen}.")
-        return status.isin(events).to_numpy()
-    remedy = "Name the value that means an event with event_value= (--event-value)."
-    codes = {value: label.split(":")[0] for value, label in labels.items()}
-    name = str(status.name).lower()
-    coded = set(labels.values()) <= {"0", "1", "true", "false", "yes", "no"}
-    if "cens" in name or (coded and re.search("alive|living|survived|survivor|free$", name)):
-        raise RefusalError(f"A column named {status.name!r} may mark the censored. It holds {seen}. {remedy}")
-    if re.search("event|dead|death|died|deceased|relapse|recur|progress", name) and "free" not in name:
-        codes = {value: {"yes": "1", "no": "0"}.get(code, code) for value, code in codes.items()}
-    if not set(codes.values()) <= _EVENT_LABELS | _CENSORED_LABELS:
-        raise RefusalError(f"The status holds {seen}, so which value is the event is unclear. {remedy}")
-    return status.isin([value for value, code in codes.items() if code in _EVENT_LABELS]).to_numpy()
 
 
 def is_survival(y: Any) -> bool:
@@ -135,10 +106,6 @@ def check_binary(y: Any) -> tuple[np.ndarray, np.ndarray]:
             "Turn a continuous or multiclass outcome into two classes."
         )
     return classes, labels == classes[1]
-
-
-def _label(value: object) -> str:
-    return re.sub(r"\.0+$", "", str(value).strip().lower())
 
 
 def _check_times(time: np.ndarray, samples: Sequence[object] | np.ndarray | pd.Index) -> None:

@@ -1,21 +1,17 @@
 """The command line. Each command imports what it needs, so that ``--help`` answers at once."""
 
+import inspect
 import signal
 import sys
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
-from typer import Argument, Exit, Option, Typer, echo
+from typer import Argument, Context, Option, Typer
 
 import survsel as ss
 from survsel.cli import options as o
+from survsel.cli.command import Command, say, tell
 from survsel.errors import RefusalError
-
-if TYPE_CHECKING:
-    from survsel.cohort.cohort import Cohort
 
 app = Typer(
     help="Select genes for a survival or binary outcome, and validate them honestly.",
@@ -27,37 +23,30 @@ app = Typer(
 )
 
 
-@contextmanager
-def _plain_messages() -> Iterator[None]:
-    """A warning is one line. So is a refusal, with exit status 2, and a failed render, with 1."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("default", UserWarning)
-        warnings.showwarning = lambda message, *_, **__: echo(f"Warning: {message}", err=True)
-        try:
-            yield
-        except (ValueError, OSError, MemoryError, RuntimeError) as error:
-            echo(f"Error: {str(error) or 'There is not enough memory.'}", err=True)
-            raise Exit(1 if isinstance(error, RuntimeError) else 2) from None
-
-
-@app.command()
-@_plain_messages()
+@app.command(cls=Command)
 def select(
+    context: Context,
     expression: o.Expression,
     clinical: o.Clinical,
     output: o.Folder,
     time: o.Time = None,
     event: o.Event = None,
     response: o.Response = None,
+    start: o.Start = None,
     event_value: o.EventValue = None,
+    censored: o.Censored = None,
     id: o.Id = None,
     covariates: o.Covariates = None,
     categorical: o.Categorical = None,
+    numeric: o.Numeric = None,
     where: o.Where = None,
     exclude: o.Exclude = None,
-    log2: Annotated[bool, o.flag("--log2", "Take log2(x + 1) of counts or linear intensities.")] = False,
+    missing: o.Missing = None,
+    log2: o.Log2 = None,
+    as_given: o.AsGiven = False,
     gene_map: o.GeneMap = None,
-    genes_in: Annotated[Path | None, o.table("Keep to the genes that this expression file has too.")] = None,
+    gene_map_column: o.GeneMapColumn = None,
+    genes_in: o.GenesIn = None,
     allow_similar: o.AllowSimilar = False,
     methods: Annotated[
         list[str] | None, o.text("The methods to compare. By default, the Lasso.", "A,B")
@@ -77,40 +66,34 @@ def select(
     from survsel.output import check_free
     from survsel.report.folder import SELECT
 
-    check_free(output, SELECT.files, overwrite, [expression, *clinical, gene_map, genes_in])
+    check_free(output, SELECT.files, overwrite, [expression, *clinical, gene_map, *(genes_in or ())])
     names = check_methods(_joined(methods), survival=response is None)
-    echo("Reading the files.", err=True)
-    cohort = ss.read_cohort(
-        expression, *clinical, time=time, event=event, response=response, event_value=event_value, id=id,
-        covariates=_joined(covariates), categorical=_joined(categorical), where=where,
-        exclude=_joined(exclude), log2=log2, gene_map=gene_map, genes_in=genes_in,
-        allow_similar=allow_similar,
-    )  # fmt: skip
-    _tell(cohort)
-    echo(
-        f"Selecting genes with {', '.join(names)}, then again in each of {5 * repeats} resamples.",
-        err=True,
-    )
+    tell("Reading the files.")
+    cohort = ss.read_cohort(expression, *clinical, **_reading_options(context))
+    _tell_notes(cohort)
+    tell(f"Selecting genes with {', '.join(names)}, then again in each of {5 * repeats} resamples.")
     result = ss.select(cohort, names, repeats=repeats, horizon=horizon, random_state=seed, n_jobs=jobs or 1)
-    echo(result)
-    echo(result.write(output, overwrite=overwrite))
+    _deliver(result, output, overwrite)
 
 
-@app.command()
-@_plain_messages()
+@app.command(cls=Command)
 def predict(
+    context: Context,
     signature: o.SignatureFile,
     expression: o.Expression,
     output: Annotated[Path, Option("--output", "-o", help="The CSV file to write.", metavar="FILE")],
     clinical: Annotated[list[Path] | None, o.file("Needed if there are covariates.", "CLINICAL")] = None,
     times: Annotated[
-        str | None, o.text("Times for the chance of survival, in the training unit.", "12,60")
+        list[str] | None, o.text("Times for the chance of survival, in the training unit.", "12,60")
     ] = None,
     id: o.Id = None,
     where: o.Where = None,
     exclude: o.Exclude = None,
-    log2: o.Log2Again = None,
+    missing: o.Missing = None,
+    log2: o.Log2 = None,
+    as_given: o.AsGiven = False,
     gene_map: o.GeneMap = None,
+    gene_map_column: o.GeneMapColumn = None,
     rescale: o.Rescale = False,
     trust_scale: o.TrustScale = False,
     overwrite: o.Overwrite = False,
@@ -121,21 +104,17 @@ def predict(
 
     clinical = clinical or []
     check_free(output.parent, [output.name], overwrite, [signature, expression, *clinical, gene_map])
-    model, at = ss.load_signature(signature), _numbers(times)
-    patients = model.read_patients(
-        expression, *clinical, id=id, where=where, exclude=_joined(exclude), log2=log2, gene_map=gene_map
-    )
-    _tell(patients)
+    model, at = ss.load_signature(signature), _numbers(_joined(times))
+    patients = model.read_patients(expression, *clinical, **_reading_options(context))
+    _tell_notes(patients)
     table = model.predict(patients, at, rescale=rescale, trust_scale=trust_scale)
-    if rescale and model.genes:  # the file travels without the terminal's warning
-        table["note"] = "rescaled: probabilities assume a case mix similar to that of training"
     write_file(output, csv_text(table.rename_axis("sample").reset_index()), overwrite)
-    echo(f"Wrote the predictions for {count(len(table), 'sample')} to {output}.")
+    say(f"Wrote the predictions for {count(len(table), 'sample')} to {output}.")
 
 
-@app.command()
-@_plain_messages()
+@app.command(cls=Command)
 def evaluate(
+    context: Context,
     signature: o.SignatureFile,
     expression: o.Expression,
     clinical: o.Clinical,
@@ -143,14 +122,20 @@ def evaluate(
     time: o.Time = None,
     event: o.Event = None,
     response: o.Response = None,
+    start: o.Start = None,
     event_value: o.EventValue = None,
+    censored: o.Censored = None,
     id: o.Id = None,
     covariates: o.Covariates = None,
     categorical: o.Categorical = None,
+    numeric: o.Numeric = None,
     where: o.Where = None,
     exclude: o.Exclude = None,
-    log2: o.Log2Again = None,
+    missing: o.Missing = None,
+    log2: o.Log2 = None,
+    as_given: o.AsGiven = False,
     gene_map: o.GeneMap = None,
+    gene_map_column: o.GeneMapColumn = None,
     allow_similar: o.AllowSimilar = False,
     rescale: o.Rescale = False,
     trust_scale: o.TrustScale = False,
@@ -173,22 +158,16 @@ def evaluate(
 
     check_free(output, EVALUATE.files, overwrite, [signature, expression, *clinical, gene_map])
     model = ss.load_signature(signature)
-    cohort = model.read_cohort(
-        expression, *clinical, time=time, event=event, response=response, event_value=event_value, id=id,
-        covariates=_joined(covariates), categorical=_joined(categorical), where=where,
-        exclude=_joined(exclude), log2=log2, gene_map=gene_map, allow_similar=allow_similar,
-    )  # fmt: skip
-    _tell(cohort)
+    cohort = model.read_cohort(expression, *clinical, **_reading_options(context))
+    _tell_notes(cohort)
     result = ss.evaluate(
         model, cohort, rescale=rescale, trust_scale=trust_scale, time_factor=time_factor,
         keep_shared=keep_shared, horizon=horizon, random_state=seed,
     )  # fmt: skip
-    echo(result)
-    echo(result.write(output, overwrite=overwrite))
+    _deliver(result, output, overwrite)
 
 
-@app.command()
-@_plain_messages()
+@app.command(cls=Command)
 def data(
     files: Annotated[list[Path] | None, o.file("Series matrices downloaded by hand.", "FILE")] = None,
     cohort: Annotated[list[str] | None, o.text("opl or breast. By default, both.", "NAME")] = None,
@@ -204,12 +183,11 @@ def data(
 
     address = GEO_URL if base_url is None else base_url
     download_cohorts(
-        output, cohorts=cohort or (), files=files or (), base_url=address, check_counts=check_counts, say=echo
+        output, cohorts=cohort or (), files=files or (), base_url=address, check_counts=check_counts, say=say
     )
 
 
-@app.command()
-@_plain_messages()
+@app.command(cls=Command)
 def book(
     folder: Annotated[Path, Argument(help="The folder for the book.", metavar="DIR")],
     overwrite: Annotated[bool, o.flag("--overwrite", "Replace files that differ from the book's.")] = False,
@@ -217,7 +195,7 @@ def book(
     """Write out the book's sources and render them."""
     from survsel.papers.book import make_book
 
-    echo(make_book(folder, overwrite=overwrite))
+    say(make_book(folder, overwrite=overwrite))
 
 
 def main() -> None:
@@ -226,9 +204,28 @@ def main() -> None:
     app(prog_name="survsel")
 
 
-def _tell(cohort: "Cohort") -> None:
+def _reading_options(context: Context) -> dict[str, Any]:
+    """The options that were given and that `read_cohort` has a parameter for, under the same names."""
+    known = inspect.signature(ss.read_cohort).parameters.keys() - {"expression", "clinical"}
+    given = {
+        name: value for name, value in context.params.items() if name in known and value not in (None, ())
+    }
+    lists = {"covariates", "categorical", "numeric", "exclude"}
+    return {name: _joined(value) if name in lists else value for name, value in given.items()}
+
+
+def _deliver(result: "ss.Selection | ss.Evaluation", folder: Path, overwrite: bool) -> None:
+    """Write first, so that no trouble with the terminal can cost the results."""
+    try:
+        whereabouts = result.write(folder, overwrite=overwrite)
+    finally:
+        say(result)
+    say(whereabouts)
+
+
+def _tell_notes(cohort: "ss.Cohort") -> None:
     for line in cohort.notes:
-        echo(f"Warning: {line}" if line in cohort.warnings else f"  {line}", err=True)
+        tell(f"Warning: {line}" if line in cohort.warnings else f"  {line}")
 
 
 def _joined(values: list[str] | None) -> str | None:

@@ -33,21 +33,26 @@ Time = Annotated[str | None, text("The column of time to the event or to the las
 Event = Annotated[str | None, text("The column that says who had the event.")]
 Response = Annotated[str | None, text("The column of a binary outcome, instead of --time and --event.")]
 EventValue = Annotated[list[str] | None, text("The value that means an event or response. Repeatable.", "V")]
+Censored = Annotated[list[str] | None, text("The value that means no event or response. Repeatable.", "V")]
+Start = Annotated[str | None, text("The column of dates at which follow-up began, if --time holds dates.")]
+Missing = Annotated[list[str] | None, text("Codes for unknown, such as 999,-99; or none.", "A,B")]
 Horizon = Annotated[float | None, text("The time at which calibration is judged.", "T")]
 
 Id = Annotated[str | None, text("The clinical id column. By default, the one that matches the samples.")]
 Covariates = Annotated[list[str] | None, text("Clinical columns that the genes must add to.", "A,B")]
 Categorical = Annotated[list[str] | None, text("Covariates whose numbers are codes.", "A,B")]
+Numeric = Annotated[list[str] | None, text("Covariates whose few whole numbers are quantities.", "A,B")]
 Where = Annotated[list[str] | None, text("Keep only these samples. Repeatable.", "COL=VALUE")]
 Exclude = Annotated[list[str] | None, text("Sample or patient ids to leave out.", "A,B")]
 GeneMap = Annotated[Path | None, table("A table of probe ids and gene symbols.")]
-AllowSimilar = Annotated[
-    bool, flag("--allow-similar", "Accept near-identical profiles as different patients.")
-]
+GeneMapColumn = Annotated[str | None, text("The gene map's column of symbols, where that is unclear.")]
+GenesIn = Annotated[list[Path] | None, table("Keep to the genes that this file has too. Repeatable.")]
+AllowSimilar = Annotated[bool, flag("--allow-similar", "Accept samples that seem to be one patient's.")]
 
-Log2Again = Annotated[
+Log2 = Annotated[
     bool | None,
-    Option("--log2/--no-log2", help="Take log2(x + 1). By default, as in training.", show_default=False),
+    Option("--log2/--no-log2", help="Take logs. By default, of values that need them.", show_default=False),
 ]
+AsGiven = Annotated[bool, flag("--as-given", "Neither correct counts for depth nor take logs unasked.")]
 Rescale = Annotated[bool, flag("--rescale", "Z-score each gene within this cohort: for another platform.")]
 TrustScale = Annotated[bool, flag("--trust-scale", "Score data that looks to be on another scale as it is.")]

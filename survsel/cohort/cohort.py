@@ -8,6 +8,9 @@ import pandas as pd
 
 from survsel.cohort.covariates import Covariate
 
+# The key in ``X.attrs`` of the patients that no model can score, each with the reason.
+UNSCORABLE = "unscorable"
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Cohort:
@@ -31,7 +34,8 @@ class Cohort:
     encoding : list of dict
         JSON-able. Pass it as ``encoding=`` to encode another cohort's covariates in the same way.
     reading : dict
-        The outcome's columns, ``event_value`` and ``log2``, which a signature keeps for the next cohort.
+        JSON-able: the outcome's columns and coding, and how the expression was normalised. Pass it as
+        ``reading=`` to normalise other patients in the same way.
     """
 
     X: pd.DataFrame

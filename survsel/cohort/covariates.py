@@ -1,6 +1,8 @@
 """Clinical covariates as numbers, by an encoding that can be stored and used on other patients."""
 
+import re
 from collections.abc import Collection, Sequence
+from shlex import quote
 from typing import TypedDict
 
 import numpy as np
@@ -9,11 +11,12 @@ import pandas as pd
 from survsel.checks import inputs
 from survsel.cohort.notes import Notes, exclude_option
 from survsel.errors import RefusalError
-from survsel.tables.cells import find_column, label, numbers
+from survsel.tables.cells import find_column, is_number, label, numbers
 from survsel.wording import count, some
 
 RARE_BELOW = 5
 MOST_LEVELS = 20
+CODE_COUNTS = range(3, 7)
 
 
 class Covariate(TypedDict):
@@ -24,14 +27,45 @@ class Covariate(TypedDict):
 
 
 def learn_encoding(
-    clinical: pd.DataFrame, names: Sequence[str], categorical: Collection[str] = ()
+    clinical: pd.DataFrame,
+    names: Sequence[str],
+    categorical: Collection[str] = (),
+    numeric: Collection[str] = (),
 ) -> list[Covariate]:
     """Decide, without the outcome, which columns are numbers and what levels the others have."""
-    return [{"name": name, "levels": _levels(clinical[name].dropna(), name in categorical)} for name in names]
+    encoding: list[Covariate] = []
+    for name in names:
+        cells = clinical[name].dropna()
+        _refuse_constant(cells)
+        is_quantity = name in numeric or (name not in categorical and _is_quantity(cells))
+        encoding.append(
+            {"name": name, "levels": None if is_quantity else _levels(cells, name in categorical)}
+        )
+    return encoding
+
+
+def unseen_levels(clinical: pd.DataFrame, encoding: Sequence[Covariate]) -> dict[str, str]:
+    """The samples that have a level which training did not, each with the reason in words."""
+    reasons: dict[str, str] = {}
+    for covariate in encoding:
+        if (levels := covariate["levels"]) is None:
+            continue
+        cells = clinical[find_column(covariate["name"], clinical.columns)].dropna()
+        unseen = cells[~cells.map(label).isin(map(label, levels))]
+        if len(unseen) >= RARE_BELOW and len(unseen) > len(cells) / 2:
+            raise RefusalError(
+                f"{cells.name} is {some(unseen.unique())} for {count(len(unseen), 'sample')} "
+                f"({some(unseen.index)}), but in training it was {some(levels, 10)}. "
+                "It seems to be coded another way: recode it to the training levels."
+            )
+        reasons |= {
+            sample: f"{cells.name} is {cell}, which training never saw" for sample, cell in unseen.items()
+        }
+    return reasons
 
 
 def encode(clinical: pd.DataFrame, encoding: Sequence[Covariate], notes: Notes) -> pd.DataFrame:
-    """A column per number, and one named ``stage=II`` per level but the reference. Missing stays NaN."""
+    """A column per number, and one named ``stage=II`` per level but the reference. Anything else is NaN."""
     columns = {}
     for covariate in encoding:
         name, levels = covariate["name"], covariate["levels"]
@@ -40,7 +74,7 @@ def encode(clinical: pd.DataFrame, encoding: Sequence[Covariate], notes: Notes) 
             columns[name] = _quantity(cells)
         else:
             codes = cells.dropna().map(label)
-            _flag_unseen(cells.dropna()[~codes.isin(map(label, levels))], len(codes), levels, notes)
+            codes = codes[codes.isin(map(label, levels))]
             columns |= {f"{name}={level}": (codes == label(level)).astype(float) for level in levels[1:]}
             notes.add(f"{name} is categorical: {some(levels[1:], 10)} against the reference {levels[0]}.")
         if len(blank := cells.index[cells.isna()]):
@@ -49,6 +83,17 @@ def encode(clinical: pd.DataFrame, encoding: Sequence[Covariate], notes: Notes) 
                 "to be imputed from training data."
             )
     return pd.DataFrame(columns, index=clinical.index, dtype=float)
+
+
+def note_numbered_levels(encoding: Sequence[Covariate], named: Collection[str], notes: Notes) -> None:
+    """Say which columns of numbers were taken as codes, although they were not `named` as such."""
+    for covariate in encoding:
+        name, levels = covariate["name"], covariate["levels"]
+        if levels and name not in named and all(map(is_number, levels)):
+            notes.add(
+                f"{name} has only {len(levels)} distinct whole numbers, so they are taken as codes. "
+                f"If it is a quantity, add --numeric {quote(name)} (numeric=)."
+            )
 
 
 def flag_rare_levels(
@@ -77,20 +122,29 @@ def refuse_collinear(encoded: pd.DataFrame) -> None:
         raise RefusalError(f"{error} They are named in --covariates (covariates=).") from None
 
 
-def _levels(cells: pd.Series, categorical: bool) -> list[str] | None:
-    groups = cells.astype(str).groupby(cells.map(label).to_numpy())
-    if groups.ngroups < 2:
+def _refuse_constant(cells: pd.Series) -> None:
+    if cells.map(label).nunique() < 2:
         state = f"is {cells.iloc[0]} for every sample that has it" if len(cells) else "has no values"
         raise RefusalError(f"The covariate {cells.name} {state}. Take it out of --covariates (covariates=).")
-    if not categorical and numbers(cells).notna().mean() >= 0.5:
-        return None
-    if not categorical and groups.ngroups > min(MOST_LEVELS, max(5, len(cells) // 2)):
+
+
+def _is_quantity(cells: pd.Series) -> bool:
+    """Mostly numbers, unless they are so few and whole that they may be codes, as those of subtypes are."""
+    values = numbers(cells)
+    are_codes = (values % 1 == 0).all() and values.nunique() in CODE_COUNTS
+    return bool(values.notna().mean() >= 0.5 and not are_codes)
+
+
+def _levels(cells: pd.Series, categorical: bool) -> list[str]:
+    groups = cells.astype(str).groupby(cells.map(label).to_numpy())
+    if not categorical and groups.ngroups > min(MOST_LEVELS, max(6, len(cells) // 2)):
         raise RefusalError(
             f"The covariate {cells.name} is text with {groups.ngroups} values ({some(cells.unique())}). "
             "Write it as plain numbers, merge its levels, or name it in --categorical (categorical=)."
         )
     commonest_first = sorted(groups, key=lambda group: (-len(group[1]), group[0]))
-    return [" ".join(spellings.mode().iloc[0].split()) for _, spellings in commonest_first]
+    spellings = (" ".join(members.mode().iloc[0].split()) for _, members in commonest_first)
+    return [re.sub(r"^(-?\d+)\.0+$", r"\1", spelling) for spelling in spellings]
 
 
 def _quantity(cells: pd.Series) -> pd.Series:
@@ -103,15 +157,3 @@ def _quantity(cells: pd.Series) -> pd.Series:
             f"(categorical=) if its values are codes, or add {exclude_option(stray.index)}."
         )
     return values
-
-
-def _flag_unseen(unseen: pd.Series, known: int, levels: list[str], notes: Notes) -> None:
-    if unseen.empty:
-        return
-    fact = (
-        f"{unseen.name} is {some(unseen.unique())} for {count(len(unseen), 'sample')} "
-        f"({some(unseen.index)}), but in training it was {some(levels, 10)}."
-    )
-    if len(unseen) >= RARE_BELOW and len(unseen) > known / 2:
-        raise RefusalError(f"{fact} It seems to be coded another way: recode it to the training levels.")
-    notes.warn(f"{fact} They are scored as the reference level, {levels[0]}.")

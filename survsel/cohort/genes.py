@@ -2,17 +2,17 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 import pandas as pd
 
+from survsel.cohort.gene_maps import map_probes, probes_of, symbols_of
 from survsel.cohort.names import match_names
 from survsel.cohort.notes import Notes
 from survsel.cohort.orientation import by_genes
 from survsel.errors import RefusalError
-from survsel.tables.cells import distinct, snake
-from survsel.tables.clinical import read_table
-from survsel.tables.grid import SYMBOL, read_grid
+from survsel.tables.cells import distinct
+from survsel.tables.grid import read_grid
 from survsel.tables.sheets import Source, name_of
 from survsel.wording import count, some
 
@@ -29,53 +29,50 @@ DATE = re.compile(
 )
 
 
-def read_gene_map(source: Source) -> pd.DataFrame:
-    """The map's columns of ids, then its symbols: the column named so, or else the second."""
-    table = read_table(source)
-    if table.shape[1] < 2:
-        raise RefusalError(f"{name_of(source)} needs two columns, probe ids and then gene symbols.")
-    named = [name for name in table if SYMBOL.fullmatch(snake(name)) or snake(name) == "gene"]
-    if not named and not re.search(r"(^|_)(id|probe\w*|symbol|gene)(_|$)", snake(" ".join(table.columns))):
-        table.loc[len(table)] = table.columns  # no header: the first row is a probe like the others
-    symbols = (named or [table.columns[1]])[0]
-    return table[[*table.columns.drop(symbols), symbols]]
-
-
-def probes_of(gene_map: pd.DataFrame | None) -> list[str]:
-    """The ids in a gene map, if there is one."""
-    return [] if gene_map is None else gene_map.iloc[:, 0].dropna().tolist()
-
-
 def name_genes(aliases: pd.DataFrame, gene_map: pd.DataFrame | None, notes: Notes) -> Genes:
-    """Give each gene one distinct name: through `gene_map`, or as the file has it."""
+    """Name the genes through `gene_map`, or as the file has them. No name depends on the file's order."""
     if gene_map is not None:
-        return _mapped(aliases, gene_map, notes)
-    rows = aliases.to_numpy().tolist()
-    uses = Counter(row[0] for row in rows)
-    # One NA is a gene. Many are R's missing symbols.
-    blank = {""} | ({"NA"} if uses["NA"] > 1 and aliases.shape[1] > 1 else set())
-    names, borrowed, repeated = [], [], []
-    for at, (name, *others) in enumerate(rows):
-        other = next((other for other in others if other not in ("", "NA")), "")
-        if name in blank:
-            borrowed.append(name := other or f"unnamed {at + 1}")
-        elif uses[name] > 1:
-            repeated.append(at)
-            name = f"{name} ({other})" if other else name
-        names.append(name)
-    names = distinct(names)
-    if borrowed:
-        notes.add(
-            f"Named {count(len(borrowed), 'gene')} with no symbol by another id, or by place: "
-            f"{some(borrowed)}."
-        )
-    if repeated:
-        notes.add(f"Symbols that occur more than once are all kept, as {some(names[at] for at in repeated)}.")
-    if dates := [name for name in uses if DATE.fullmatch(name)]:
+        return map_probes(aliases, gene_map, notes)
+    genes: Genes = {}
+    for column, name in enumerate(_names(aliases, notes)):
+        genes.setdefault(name, []).append(column)
+    notes.left_out([f"number {column + 1}" for column in genes.pop("", [])], "gene", "with no name or id")
+    if repeated := [name for name, columns in genes.items() if len(columns) > 1]:
+        notes.add(f"A gene that the file has more than once is the mean of its values: {some(repeated)}.")
+    if dates := list(filter(DATE.fullmatch, genes)):
         notes.warn(
             f"A spreadsheet seems to have turned genes into dates. They are kept as written: {some(dates)}."
         )
-    return {name: [at] for at, name in enumerate(names)}
+    return genes
+
+
+def name_genes_by_place(aliases: pd.DataFrame, notes: Notes) -> Genes:
+    """As signatures of format 1 name them: repeats are ``TP53`` and ``TP53 (2)``, in the file's order."""
+    names = [name or f"unnamed {at + 1}" for at, name in enumerate(_names(aliases, notes))]
+    return {name: [column] for column, name in enumerate(distinct(names))}
+
+
+def _names(aliases: pd.DataFrame, notes: Notes) -> list[str]:
+    """Each gene's symbol. The file's next id stands in for a blank one, and tells repeated ones apart."""
+    rows = aliases.to_numpy().tolist()
+    uses = Counter(row[0] for row in rows)
+    # One NA is a gene. Many are R's missing symbols.
+    blank = {"", "NA"} if uses["NA"] > 1 else {""}
+    names, borrowed, qualified = [], [], []
+    for name, *others in rows:
+        other = next((other for other in others if other not in ("", "NA")), "")
+        if name in blank and aliases.shape[1] > 1:
+            name = other
+            borrowed += [name] if name else []
+        elif uses[name] > 1 and other:
+            name = f"{name} ({other})"
+            qualified.append(name)
+        names.append(name)
+    if borrowed:
+        notes.add(f"Named {count(len(borrowed), 'gene')} with no symbol by another id: {some(borrowed)}.")
+    if qualified:
+        notes.add(f"Symbols that occur more than once are all kept, as {some(qualified)}.")
+    return names
 
 
 def also_measured(genes: Genes, other: Source, gene_map: pd.DataFrame | None, notes: Notes) -> Genes:
@@ -83,7 +80,7 @@ def also_measured(genes: Genes, other: Source, gene_map: pd.DataFrame | None, no
     aliases = by_genes(read_grid(other), [*genes, *probes_of(gene_map)], Notes()).aliases
     theirs = list(name_genes(aliases, None, Notes()))
     if gene_map is not None:
-        theirs += _symbols(aliases, gene_map).dropna().tolist()
+        theirs += symbols_of(aliases, gene_map).dropna().tolist()
     shared = match_names(genes, theirs)
     notes.left_out([name for name in genes if name not in shared], "gene", f"that {name_of(other)} lacks")
     return {name: columns for name, columns in genes.items() if name in shared}
@@ -105,45 +102,3 @@ def wanted_genes(genes: Genes, aliases: pd.DataFrame, wanted: Sequence[str], not
     if altered := [f"{name} to {found[name]}" for name in wanted if name != found[name]]:
         notes.add(f"Matched {count(len(altered), 'gene')} that the file writes differently: {some(altered)}.")
     return {name: genes[found[name]] for name in wanted}
-
-
-def without(genes: Genes, names: Collection[str], why: str, notes: Notes) -> Genes:
-    """Leave out some genes, and say why."""
-    notes.left_out(names, "feature", why)
-    return {name: columns for name, columns in genes.items() if name not in names}
-
-
-def _symbols(aliases: pd.DataFrame, gene_map: pd.DataFrame) -> pd.Series:
-    """Each probe's symbol, or NaN, through the pair of id columns that overlap most."""
-    overlaps = {
-        (ours, theirs): aliases[ours].isin(gene_map[theirs]).sum()
-        for ours in aliases
-        for theirs in gene_map.columns[:-1]
-    }
-    ours, theirs = max(overlaps, key=lambda pair: overlaps[pair])
-    pairs = gene_map[[theirs, gene_map.columns[-1]]].dropna().drop_duplicates()
-    # A probe that belongs to several genes measures none of them alone.
-    symbols = pairs.drop_duplicates(theirs, keep=False).set_index(theirs).iloc[:, 0]
-    symbols = symbols[~symbols.str.contains("///", regex=False).astype(bool)]
-    probes = aliases[ours].astype(object).reset_index(drop=True)
-    return probes.map(match_names(probes, symbols.index)).map(symbols.to_dict()).set_axis(probes)
-
-
-def _mapped(aliases: pd.DataFrame, gene_map: pd.DataFrame, notes: Notes) -> Genes:
-    symbols = _symbols(aliases, gene_map)
-    genes: Genes = {}
-    for at, symbol in symbols.reset_index(drop=True).dropna().items():
-        genes.setdefault(symbol, []).append(at)
-    if not genes:
-        raise RefusalError(
-            f"The gene map has none of the ids {some(symbols.index, 3)}. Its ids are "
-            f"{some(probes_of(gene_map), 3) or 'blank'}. Give this platform's map, or drop --gene-map "
-            "(gene_map=)."
-        )
-    notes.left_out(symbols.index[symbols.isna()], "probe", "that the gene map gives no gene, or several")
-    several = sum(len(probes) > 1 for probes in genes.values())
-    notes.add(
-        f"Mapped {count(symbols.count(), 'probe')} to {count(len(genes), 'gene')}. "
-        f"A gene with several probes ({several:,} here) is their mean."
-    )
-    return genes

@@ -16,6 +16,11 @@ def loose(name: str) -> str:
     return PADDING.sub("", PUNCTUATION.sub(".", folded(name)))
 
 
+def natural_order(name: object) -> tuple[str, str]:
+    """A key that sorts the numbers in ids as numbers: P2 comes before P10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(30), str(name)), str(name)
+
+
 def tcga_patient(name: str) -> str | None:
     """The patient part of a TCGA barcode."""
     return loose(name[:12]) if BARCODE.fullmatch(name) else None

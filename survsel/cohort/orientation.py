@@ -92,6 +92,7 @@ def _turn(grid: Grid, side: int, notes: Notes) -> Expression:
         f"Read {count(n, 'sample')} and {count(p, 'gene')} (in {'columns' if side else 'rows'}) from "
         f"{grid.name}."
     )
+    notes.left_out(grid.metadata, "row", f"that {grid.name} declares to be metadata")
     if len(annotation):
         notes.add(f"Read as annotation, not as {'genes' if side else 'samples'}: {some(annotation)}.")
     return expression

@@ -1,12 +1,18 @@
 """The outcome, from the text of clinical columns."""
 
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 
-from survsel.checks.outcome import TooFewEventsError, event_flags, surv
+from survsel.checks.outcome import TooFewEventsError, surv
+from survsel.checks.status import NAME_THE_EVENT, event_flags, says_event
 from survsel.cohort.notes import Notes, exclude_option
+from survsel.cohort.times import durations, elapsed
 from survsel.errors import RefusalError
-from survsel.tables.cells import label, numbers, snake
+from survsel.tables.cells import label, snake
 from survsel.wording import count, some
 
 RESPONSES = {"1", "true", "yes", "y", "pcr", "responder", "response", "r", "sensitive", "positive"}
@@ -14,80 +20,135 @@ NON_RESPONSES = {
     *("0", "false", "no", "n", "rd", "ncr", "npcr", "non_pcr", "no_pcr"),
     *("non_responder", "nonresponder", "no_response", "nr", "resistant", "negative"),
 }
+_FLAGS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 
 
-def known(cells: pd.Series, notes: Notes) -> pd.Series:
-    """The cells of the samples that have a status or a response."""
-    if cells.isna().all():
-        raise RefusalError(f"{cells.name} is missing for every sample. Choose another column.")
-    notes.left_out(cells.index[cells.isna()], "sample", f"with no {cells.name}")
-    return cells.dropna()
+@dataclass(frozen=True)
+class Coding:
+    """The values that the user named as an event (or class 1), as censored (or class 0), and as unknown."""
+
+    event_value: object = None
+    censored: object = None
+    missing: Sequence[str] = ()
+
+    @property
+    def is_named(self) -> bool:
+        return self.event_value is not None or self.censored is not None
+
+    def flags(self, status: pd.Series) -> np.ndarray:
+        return event_flags(status, self.event_value, self.censored)
 
 
-def with_survival(time: pd.Series, status: pd.Series, event_value: object, notes: Notes) -> pd.Index:
-    """The samples that have a time and a status, if leaving out the others is fair."""
-    status = known(status, notes)
-    time, events = time[status.index], event_flags(status, event_value)
-    blank, times = time.isna().to_numpy(), numbers(time)
-    for bad, fault, remedy in (
-        (
-            times.isna() & ~blank,
-            "not a plain number",
-            "Write it without units, dates or thousands separators",
-        ),
-        (np.isinf(times) | (times < 0), "negative or infinite", "Correct it"),
-    ):
-        if bad.any():
-            raise RefusalError(
-                f"{time.name} is {fault} for {some(f'{name} ({cell})' for name, cell in time[bad].items())}. "
-                f"{remedy}, or add {exclude_option(time.index[bad])}."
-            )
-    lost = f"{blank[events].sum()} of {count(events.sum(), 'event')}"
-    lost += f" and {blank[~events].sum()} of {(~events).sum()} censored"
-    shares = sorted(blank[group].mean() for group in (events, ~events) if group.any())
-    if blank.all() or (shares[-1] > 0.1 and shares[0] < shares[-1] / 3):
-        raise RefusalError(
-            f"{time.name} is blank for {lost} ({some(time.index[blank])}), so leaving them out would bias "
-            "the result. Use a column that holds the time to the event or to the last follow-up, whichever "
-            f"applies. If they are missing by chance, add {exclude_option(time.index[blank])}."
-        )
-    notes.left_out(time.index[blank], "sample", f"with no {time.name} ({lost})")
-    return time.index[~blank]
+def read_survival(
+    clinical: pd.DataFrame, time: str, event: str, start: str | None, coding: Coding, notes: Notes
+) -> tuple[pd.Index, np.ndarray]:
+    """The samples that have a time and a status, and their outcome."""
+    clinical = _having(clinical, event, notes)
+    events = coding.flags(clinical[event])
+    if not coding.is_named:
+        _refuse_contradicted(clinical.drop(columns=time), event, events)
+    times = durations(clinical[time]) if start is None else elapsed(clinical[start], clinical[time], notes)
+    timed = times.notna().to_numpy()
+    _leave_out_untimed(time, clinical.index[~timed], timed, events, bool(coding.missing), notes)
 
-
-def read_survival(time: pd.Series, status: pd.Series, event_value: object, notes: Notes) -> np.ndarray:
-    """The survival outcome of samples that all have one."""
-    events = event_flags(status, event_value)
+    status, events = clinical.loc[timed, event], events[timed]
     if not events.any():
         raise TooFewEventsError(
-            f"All {count(len(events), 'sample')} are censored ({status.name} is {some(status.unique())}). At "
-            "least 1 event is needed. Choose another column, or name the event with --event-value "
+            f"All {count(len(events), 'sample')} are censored ({event} is {some(status.unique())}). "
+            "At least 1 event is needed. Choose another column, or name the event with --event-value "
             "(event_value=)."
         )
     notes.add(_mapping(status, events, "an event", "censored"))
-    return surv(numbers(time), pd.Series(events, status.index))
+    return status.index, surv(times[timed].to_numpy(), events)
 
 
-def read_response(response: pd.Series, event_value: object, notes: Notes) -> np.ndarray:
-    """The 0/1 response of samples that all have one."""
-    codes = response.map(lambda cell: snake(label(cell).split(":")[0]) if cell[0] != "-" else cell)
-    seen = some(sorted(response.unique()), 8)
-    if event_value is not None:
-        positive = event_flags(response, event_value)
-    elif codes.isin(RESPONSES | NON_RESPONSES).all() or codes.nunique() == 1:
-        positive = codes.isin(RESPONSES).to_numpy()
+def read_response(
+    clinical: pd.DataFrame, response: str, coding: Coding, notes: Notes
+) -> tuple[pd.Index, np.ndarray]:
+    """The samples that have a response, and that response as 0/1."""
+    cells = _having(clinical, response, notes)[response]
+    seen = some(sorted(cells.unique()), 8)
+    classes = cells.map(_response_class)
+    if coding.is_named:
+        positive = coding.flags(cells)
+    elif classes.notna().all() or cells.map(label).nunique() == 1:
+        positive = classes.eq(True).to_numpy()
     else:
         raise RefusalError(
-            f"{response.name} holds {seen}, so which value is the response is unclear. "
+            f"{response} holds {seen}, so which value is the response is unclear. "
             "Name it with --event-value (event_value=)."
         )
     if positive.all() or not positive.any():
         raise TooFewEventsError(
-            f"{response.name} has one class only ({seen}), and 2 classes are needed. "
+            f"{response} has one class only ({seen}), and 2 classes are needed. "
             "Choose another column, or widen --where (where=)."
         )
-    notes.add(_mapping(response, positive, "class 1", "class 0"))
-    return positive.astype(int)
+    notes.add(_mapping(cells, positive, "class 1", "class 0"))
+    return cells.index, positive.astype(int)
+
+
+def _response_class(cell: str) -> bool | None:
+    """None for an unknown label, and for one such as ``0:pCR`` whose word contradicts its code."""
+    parts = [part if part.startswith("-") else snake(part) for part in label(cell).split(":", 1)]
+    known = [part in RESPONSES for part in parts if part in RESPONSES | NON_RESPONSES]
+    return known[0] if parts[0] in RESPONSES | NON_RESPONSES and len(set(known)) == 1 else None
+
+
+def _having(clinical: pd.DataFrame, column: str, notes: Notes) -> pd.DataFrame:
+    blank = clinical[column].isna()
+    if blank.all():
+        raise RefusalError(f"{column} is missing for every sample. Choose another column.")
+    notes.left_out(clinical.index[blank], "sample", f"with no {column}")
+    return clinical[~blank]
+
+
+def _refuse_contradicted(clinical: pd.DataFrame, event: str, events: np.ndarray) -> None:
+    """Refuse a status of 0/1 if another column shows that 1 marks those without the event."""
+    if not clinical[event].map(label).isin(_FLAGS).all():
+        return
+    for name, cells in clinical.drop(columns=event).items():
+        stated = _stated_events(cells)
+        # What the other column says of those read as censored, and of those read as events.
+        censored, failed = stated[~events].dropna().astype(bool), stated[events].dropna().astype(bool)
+        if min(len(censored), len(failed)) >= 3 and censored.mean() > 0.9 and failed.mean() < 0.1:
+            code, example = clinical.loc[censored.idxmax(), [event, name]]
+            raise RefusalError(
+                f"{event} is {code} where {name} shows an event ({example}), so {code} does not seem to "
+                f"mean censored. {NAME_THE_EVENT}"
+            )
+
+
+def _stated_events(cells: pd.Series) -> pd.Series:
+    """Who had an event by this column's words; or by its name, with its flags or with its blanks."""
+    labels, name = cells.map(label, na_action="ignore"), snake(cells.name)
+    if labels.dropna().isin(_FLAGS).all():
+        if says_event(name) or re.search("alive|living", name):
+            return labels.map({flag: value == says_event(name) for flag, value in _FLAGS.items()})
+    elif re.search("death|died", name) and says_event(name) and labels.map(says_event).isna().all():
+        return labels.notna()  # a date or a cause of death
+    return labels.map({text: says_event(text) for text in labels.dropna().unique()})
+
+
+def _leave_out_untimed(
+    time: str, untimed: pd.Index, timed: np.ndarray, events: np.ndarray, declared: bool, notes: Notes
+) -> None:
+    """Say who has no time, unless leaving them out would be unfair to one status.
+
+    Where the user has `declared` times unknown, an imbalance that chance could give is let through.
+    """
+    lost = f"{(~timed[events]).sum()} of {count(events.sum(), 'event')}"
+    lost += f" and {(~timed[~events]).sum()} of {(~events).sum()} censored"
+    shares = sorted(1 - timed[group].mean() for group in (events, ~events) if group.any())
+    unfair = shares[-1] > 0.1 and shares[0] < shares[-1] / 3
+    if unfair and declared:
+        unfair = abs(np.corrcoef(timed, events)[0, 1]) * np.sqrt(len(timed)) > 2.5
+    if unfair or not timed.any():
+        raise RefusalError(
+            f"{time} is blank for {lost} ({some(untimed)}), so leaving them out would bias "
+            "the result. Use a column that holds the time to the event or to the last follow-up, whichever "
+            f"applies. If they are missing by chance, add {exclude_option(untimed)}."
+        )
+    notes.left_out(untimed, "sample", f"with no {time} ({lost})")
 
 
 def _mapping(cells: pd.Series, flags: np.ndarray, yes: str, no: str) -> str:

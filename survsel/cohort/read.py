@@ -1,18 +1,23 @@
 """From a user's files to a `Cohort`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from survsel.checks.outcome import is_survival
-from survsel.cohort import outcomes, samples, values
-from survsel.cohort.cohort import Cohort, side_by_side
-from survsel.cohort.covariates import Covariate, encode, flag_rare_levels, learn_encoding, refuse_collinear
-from survsel.cohort.genes import also_measured
-from survsel.cohort.reader import Reader
+from survsel.cohort import covariates as encoder
+from survsel.cohort import outcomes, repeats, samples
+from survsel.cohort.cohort import UNSCORABLE, Cohort, side_by_side
+from survsel.cohort.covariates import Covariate
+from survsel.cohort.expression import Options, signature_genes, training_genes
+from survsel.cohort.inputs import read_inputs
+from survsel.cohort.missing_codes import blank_codes
+from survsel.cohort.notes import Notes
 from survsel.errors import RefusalError
-from survsel.tables.cells import Names, as_list, find_column, listed
+from survsel.tables.cells import Names, as_list, find_column, find_columns, listed
 from survsel.tables.sheets import Source
 from survsel.wording import some
 
@@ -23,24 +28,31 @@ def read_cohort(
     time: str | None = None,
     event: str | None = None,
     response: str | None = None,
+    start: str | None = None,
     event_value: object = None,
+    censored: object = None,
+    missing: object = None,
     id: str | None = None,
     covariates: Names = None,
     categorical: Names = None,
+    numeric: Names = None,
     where: samples.Where = None,
     exclude: Names = None,
-    log2: bool = False,
+    log2: bool | None = None,
+    as_given: bool = False,
     gene_map: Source | None = None,
-    genes_in: Source | None = None,
+    gene_map_column: str | None = None,
+    genes_in: Source | list[Source] | None = None,
     allow_similar: bool = False,
     genes: Sequence[str] | None = None,
     spare_genes: Sequence[str] = (),
     encoding: Sequence[Covariate] = (),
+    reading: Mapping[str, Any] | None = None,
 ) -> Cohort:
     """Read an expression matrix and its clinical tables, joined by id.
 
     Whatever is left out or recoded gets a line in ``notes``. Whatever could give a wrong result is a
-    ``ValueError`` that says how to go on.
+    `RefusalError` that says how to go on.
 
     Parameters
     ----------
@@ -52,83 +64,105 @@ def read_cohort(
         The columns of a survival outcome.
     response : str
         The column of a binary outcome, instead.
-    event_value : optional
-        The value, or a list of those, that means an event or class 1, where the coding is not plain.
+    start : str, optional
+        The column of the dates at which follow-up began, if `time` holds dates.
+    event_value, censored : optional
+        The value, or a list of those, that means an event (class 1), and that means none (class 0).
+        They are needed where the coding is not plain, or has more than two values.
+    missing : optional
+        The codes for "unknown", such as ``[999, -99]``; or ``"none"`` if such numbers are real values.
     id : str, optional
         The clinical column of sample ids. By default, the one that overlaps the expression ids.
-    covariates, categorical : lists of str
-        Clinical columns to put before the genes, and those whose numbers are codes.
+    covariates : list of str
+        Clinical columns to put before the genes. One with 3 to 6 distinct whole numbers is categorical.
+    categorical, numeric : lists of str
+        Covariates whose numbers are codes, and those whose numbers are quantities, however many they are.
     where : dict or list of ``"COLUMN=VALUE"``
         Keep only the samples with these values. A column may be given several.
     exclude : list of str
         Sample or patient ids to leave out.
-    log2 : bool
-        Take log2(x + 1) of counts or linear intensities.
+    log2 : bool, optional
+        Whether to take logs. By default they are taken of values that look unlogged. Counts are corrected
+        for sequencing depth as well.
+    as_given : bool
+        Neither correct for depth nor take logs. With ``log2=True``, take only log2(x + 1).
     gene_map : path, optional
         A table of probe ids and gene symbols. A gene with several probes is their mean.
-    genes_in : path, optional
-        Keep only the genes that this other expression file also measures.
+    gene_map_column : str, optional
+        Its column of symbols, where that is unclear.
+    genes_in : path or list of paths, optional
+        Keep only the genes that these other expression files also measure.
     allow_similar : bool
-        Warn of near-identical profiles instead of refusing them.
-    genes, spare_genes, encoding : optional
-        For a second cohort: these genes, those of the spare ones that it has, and the first cohort's
-        covariates by its ``encoding``. Any other `covariates` follow them.
+        Warn of samples that seem to be one patient's, instead of refusing them.
+    genes, spare_genes, encoding, reading : optional
+        For a second cohort: these genes, those of the spare ones that it has, the first cohort's covariates
+        by its ``encoding``, and its normalisation by its ``reading``. Any other `covariates` follow them.
 
     Returns
     -------
     Cohort
     """
-    outcome = [name for name in (time, event, response) if name is not None]
-    if len(outcome) != (2 if response is None else 1):
+    roles = {"time": time, "event": event, "start": start, "response": response}
+    named = {role: name for role, name in roles.items() if name is not None}
+    if set(named) not in ({"time", "event"}, {"time", "event", "start"}, {"response"}):
         raise RefusalError(
             "Name the outcome: --time and --event (time=, event=), or else --response (response=)."
         )
     if not clinical:
         raise RefusalError("Give the clinical file, which holds the outcome, after the expression file.")
-    allowed = samples.conditions(where)
-    reader = Reader(
-        expression, clinical, id=id, where=allowed, exclude=exclude, log2=log2, gene_map=gene_map,
-        genes=genes, spare_genes=spare_genes,
-    )  # fmt: skip
-    notes, table = reader.notes, samples.primary_tumours(reader.clinical, reader.notes)
-    outcome = [find_column(name, table.columns) for name in outcome]
-    coded = _columns(categorical, table)
-    known = _columns([covariate["name"] for covariate in encoding], table)
-    chosen = list(dict.fromkeys(known + _columns(covariates, table) + coded))
-    if len(set(outcome + chosen)) < len(outcome + chosen):
-        raise RefusalError(f"A column is used twice among {some(outcome + chosen, 20)}. Give each one role.")
-    reader.refuse_conflicts(table.index, outcome + chosen)
 
-    if response is None:
-        table = table.loc[outcomes.with_survival(table[outcome[0]], table[outcome[1]], event_value, notes)]
-        y = outcomes.read_survival(table[outcome[0]], table[outcome[1]], event_value, notes)
-    else:
-        table = table.loc[outcomes.known(table[outcome[0]], notes).index]
-        y = outcomes.read_response(table[outcome[0]], event_value, notes)
-    samples.refuse_repeats(table, reader.joined.id_columns, outcome + chosen + _columns(list(allowed), table))
+    notes, allowed, codes = Notes(), samples.conditions(where), _codes(missing)
+    inputs = read_inputs(
+        expression, clinical, notes, id=id, where=allowed, gene_map=gene_map, gene_map_column=gene_map_column
+    )
+    table = samples.primary_tumours(samples.choose(inputs.joined, allowed, listed(exclude), notes), notes)
 
-    encoding = [*encoding, *learn_encoding(table, chosen[len(known) :], coded)]
-    encoded = encode(table, encoding, notes)
+    outcome = {role: find_column(name, table.columns) for role, name in named.items()}
+    as_codes, as_numbers = find_columns(categorical, table.columns), find_columns(numeric, table.columns)
+    known = find_columns([covariate["name"] for covariate in encoding], table.columns)
+    chosen = list(dict.fromkeys(known + find_columns(covariates, table.columns) + as_codes + as_numbers))
+    in_use = [*outcome.values(), *chosen]
+    if len(set(in_use)) < len(in_use) or set(as_codes) & set(as_numbers):
+        raise RefusalError(f"A column is used twice among {some(in_use, 20)}. Give each one role.")
+    inputs.refuse_conflicts(table.index, in_use)
+    labelled = {outcome.get("event"), outcome.get("response"), *as_codes, *_with_levels(encoding, table)}
+    table = blank_codes(table, in_use, [name for name in in_use if name not in labelled], codes, notes)
+
+    unseen = encoder.unseen_levels(table, encoding)
+    for sample, reason in unseen.items():
+        notes.warn(f"Left out {sample}, whose {reason}.")
+    coding = outcomes.Coding(event_value, censored, codes)
+    table, y = _with_outcome(table.drop(index=list(unseen)), outcome, coding, notes)
+    samples.refuse_normal_tissue(table, in_use + find_columns(list(allowed), table.columns))
+    repeats.refuse_named_repeats(table, inputs.joined.id_columns)
+
+    learnt = encoder.learn_encoding(table, chosen[len(known) :], as_codes, as_numbers)
+    encoder.note_numbered_levels(learnt, as_codes, notes)
+    encoded = encoder.encode(table, [*encoding, *learnt], notes)
     if not known:
-        refuse_collinear(encoded)
-        flag_rare_levels(table, encoding, y["event"] if is_survival(y) else y == 1, notes)
+        encoder.refuse_collinear(encoded)
+        encoder.flag_rare_levels(table, learnt, y["event"] if is_survival(y) else y == 1, notes)
 
-    samples.check_similar(reader.profiles(table.index), table.index, allow_similar, notes)
-    kept = reader.genes(table, [*outcome, *encoded])
-    if genes_in is not None:
-        kept = also_measured(kept, genes_in, reader.gene_map, notes)
-    matrix, names = reader.matrix(table.index, kept)
-    if len(perfect := values.separating(matrix, y)):
-        notes.warn(
-            f"The outcome is separated perfectly by {some(names[at] for at in perfect)}. "
-            "Check that this is not the outcome under another name."
-        )
-    roles = ["time", "event"] if response is None else ["response"]
-    events = None if event_value is None else sorted(map(str, as_list(event_value)))
-    reading = dict(zip(roles, outcome, strict=True)) | {"event_value": events, "log2": bool(log2)}
-    reader.note_kept(len(table), names)
-    X = side_by_side(encoded, matrix, names)
-    return Cohort(X, y, list(encoded), names, table, notes.lines, notes.warnings, encoding, reading)
+    options = Options(log2, as_given, codes, reading)
+    if genes is None:
+        others = [] if genes_in is None else genes_in if isinstance(genes_in, list | tuple) else [genes_in]
+        values = training_genes(inputs, table, y, [*outcome.values(), *encoded], others, options, notes)
+    else:
+        values = signature_genes(inputs, table.index, genes, spare_genes, options, notes)
+    repeats.check_unnamed_repeats(table, y, values.profiles, in_use, allow_similar, notes)
+
+    named_values = {"event_value": _as_text(event_value), "censored": _as_text(censored)}
+    return Cohort(
+        X=side_by_side(encoded, values.matrix, values.genes),
+        y=y,
+        covariates=list(encoded),
+        genes=values.genes,
+        clinical=table,
+        notes=notes.lines,
+        warnings=notes.warnings,
+        encoding=[*encoding, *learnt],
+        reading=outcome | named_values | asdict(values.normalisation),
+    )
 
 
 def read_patients(
@@ -137,11 +171,15 @@ def read_patients(
     genes: Sequence[str],
     spare_genes: Sequence[str] = (),
     encoding: Sequence[Covariate] = (),
+    reading: Mapping[str, Any] | None = None,
     id: str | None = None,
     where: samples.Where = None,
     exclude: Names = None,
-    log2: bool = False,
+    missing: object = None,
+    log2: bool | None = None,
+    as_given: bool = False,
     gene_map: Source | None = None,
+    gene_map_column: str | None = None,
 ) -> Cohort:
     """Read new patients to predict for. They need no outcome, and a patient may have several samples.
 
@@ -151,7 +189,9 @@ def read_patients(
         The genes to read, in this order. Without a clinical file, they show which side holds the samples.
     encoding : list of dict
         The training cohort's ``encoding``. If it is not empty, a clinical file is needed.
-    expression, *clinical, spare_genes, id, where, exclude, log2, gene_map
+    reading : dict
+        The training cohort's ``reading``, so that these patients are normalised as it was.
+    expression, *clinical, spare_genes, id, where, exclude, missing, log2, as_given, gene_map, gene_map_column
         As in `read_cohort`.
 
     Returns
@@ -164,22 +204,56 @@ def read_patients(
         raise RefusalError(
             f"The clinical columns {some(needed)} are needed. Give a clinical file that has them."
         )
-    reader = Reader(
-        expression, clinical, id=id, where=allowed, exclude=exclude, log2=log2, gene_map=gene_map,
-        genes=genes, spare_genes=spare_genes,
-    )  # fmt: skip
-    notes, table = reader.notes, reader.clinical
-    reader.refuse_conflicts(table.index, _columns(needed, table))
-    encoded = encode(table, encoding, notes)
-    reader.profiles(table.index)  # for its line on the scale
-    matrix, names = reader.matrix(table.index, reader.genes(table))
-    reader.note_kept(len(table), names)
-    X = side_by_side(encoded, matrix, names)
-    return Cohort(X, np.empty(0), list(encoded), names, table, notes.lines, notes.warnings, list(encoding))
-
-
-def _columns(names: Names, table: pd.DataFrame) -> list[str]:
-    whole = isinstance(names, str) and names in table  # a name may hold a comma
-    return list(
-        dict.fromkeys(find_column(name, table.columns) for name in listed([names] if whole else names))
+    notes, codes = Notes(), _codes(missing)
+    inputs = read_inputs(
+        expression,
+        clinical,
+        notes,
+        id=id,
+        where=allowed,
+        gene_map=gene_map,
+        gene_map_column=gene_map_column,
+        known_genes=[*genes, *spare_genes],
     )
+    table = samples.choose(inputs.joined, allowed, listed(exclude), notes)
+    inputs.refuse_conflicts(table.index, find_columns(needed, table.columns))
+    known = find_columns([covariate["name"] for covariate in encoding], table.columns)
+    quantities = [name for name in known if name not in _with_levels(encoding, table)]
+    table = blank_codes(table, known, quantities, codes, notes)
+
+    unseen = encoder.unseen_levels(table, encoding)
+    for sample, reason in unseen.items():
+        notes.warn(f"{sample} cannot be scored: {reason}.")
+    encoded = encoder.encode(table, encoding, notes)
+    options = Options(log2, as_given, codes, reading)
+    values = signature_genes(inputs, table.index, genes, spare_genes, options, notes)
+    X = side_by_side(encoded, values.matrix, values.genes)
+    if unseen:
+        X.attrs[UNSCORABLE] = unseen
+    return Cohort(
+        X, np.empty(0), list(encoded), values.genes, table, notes.lines, notes.warnings, list(encoding)
+    )
+
+
+def _with_outcome(
+    table: pd.DataFrame, columns: dict[str, str], coding: outcomes.Coding, notes: Notes
+) -> tuple[pd.DataFrame, np.ndarray]:
+    """The rows that have an outcome, and that outcome."""
+    if "response" in columns:
+        kept, y = outcomes.read_response(table, columns["response"], coding, notes)
+    else:
+        time, event, start = columns["time"], columns["event"], columns.get("start")
+        kept, y = outcomes.read_survival(table, time, event, start, coding, notes)
+    return table.loc[kept], y
+
+
+def _with_levels(encoding: Sequence[Covariate], table: pd.DataFrame) -> list[str]:
+    return find_columns([covariate["name"] for covariate in encoding if covariate["levels"]], table.columns)
+
+
+def _codes(missing: object) -> list[str]:
+    return [code for value in _as_text(missing) or () for code in listed(value)]
+
+
+def _as_text(values: object) -> list[str] | None:
+    return None if values is None else sorted(map(str, as_list(values)))

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from survsel.cohort.normalisation import looks_unlogged
 from survsel.cohort.notes import Notes
-from survsel.cohort.values import looks_unlogged
 from survsel.errors import RefusalError
 from survsel.tables.cells import find_column, label, matching_columns, numbers
 from survsel.tables.clinical import read_table

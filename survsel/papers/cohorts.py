@@ -105,7 +105,7 @@ def load_survset(name: str) -> StudyCohort:
         f"{count(y['event'].sum(), 'event')} ({endpoint}) and {count(len(genes), 'gene')}."
     )
     notes = Notes([source])
-    encoding = learn_encoding(clinical, list(sources))
+    encoding = learn_encoding(clinical, list(sources), numeric=sources)
     covariates = encode(clinical, encoding, notes)
     X = side_by_side(covariates, np.ascontiguousarray(table.loc[:, is_gene].to_numpy(float)), genes)
     cohort = Cohort(X, y, list(covariates), genes, clinical, notes.lines, notes.warnings, encoding)

@@ -1,9 +1,8 @@
 """A fitted model reduced to what it takes to score new patients."""
 
-import hashlib
 import warnings
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,20 +10,21 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import expit
 
-from survsel.checks.outcome import is_survival
-from survsel.cohort.cohort import Cohort
+from survsel.checks.outcome import check_binary, is_survival
+from survsel.cohort.cohort import UNSCORABLE, Cohort
 from survsel.cohort.covariates import Covariate
-from survsel.cohort.names import loose, tcga_patient
 from survsel.cohort.notes import Notes
 from survsel.cohort.read import read_cohort, read_patients
 from survsel.errors import RefusalError
 from survsel.methods.baseline_hazards import AdditiveBaseline, CoxBaseline
-from survsel.signature.scale import on_training_scale
+from survsel.signature import training_patients
+from survsel.signature.scale import Training, on_training_scale
+from survsel.signature.terms import final_step, intercept_of, mean_score, terms_of, weighted_sum
 from survsel.tables.cells import snake
 from survsel.tables.sheets import Source
 from survsel.wording import count, some
 
-REFERENCE_GENES = 100
+RESCALED = "rescaled: probabilities assume a case mix similar to that of training"
 BASELINES: dict[str, Any] = {"cox": CoxBaseline, "additive": AdditiveBaseline, "logistic": type(None)}
 
 
@@ -38,18 +38,19 @@ class Signature:
     ----------
     method : str
     terms : DataFrame indexed by name
-        `role`, `coef`, and the training `mean` and `sd`. The role is "gene", "covariate", or "reference" for
+        `role` and `coef`; the training `mean` and `sd`; the limits `lower` and `upper` to which x is clipped;
+        and `fill`, which stands in for a missing x. The role is "gene", "covariate", or "reference" for
         genes outside the score, which only show whether new data is on the training scale.
     baseline, slope, intercept
         What turns the score into a probability. `baseline` is None for a binary outcome.
     cut : float
         A higher score is high risk. It is the training median.
     encoding, reading
-        The training cohort's: how its covariates were encoded, its outcome's columns, and ``log2``.
+        The training cohort's: how its covariates were encoded, its outcome's columns, and its normalisation.
     training : dict
         Its numbers of ``patients`` and ``events``, and its longest ``follow_up``.
     patients : dict
-        A ``salt`` and the ``hashes`` of its ids.
+        Private: a ``salt``, and the ``hashes`` of its ids and of its ``profiles``.
     """
 
     method: str
@@ -65,40 +66,43 @@ class Signature:
 
     @classmethod
     def from_model(cls, model: Any, cohort: Cohort | None = None, *, method: str = "") -> "Signature":
-        """From a fitted survsel model, or a Pipeline that imputes means or screens genes before one.
+        """From a fitted survsel model, or a Pipeline that imputes or screens genes before one.
 
-        Without the training `cohort`, the cut is the mean score, and no ids or encoding are kept.
+        A model whose predictions the formula would not give is refused. Without the training `cohort`, the
+        cut is the mean score, and no ids, encoding or normalisation are kept.
         """
-        final, names = _final_step(model)
-        terms = pd.DataFrame({"role": "gene", "coef": final.coef_, "mean": final.mean_, "sd": final.scale_})
-        terms = terms.set_axis(names.astype(str).rename("name"))
-        covariates = names[final.covariates_] if cohort is None else cohort.covariates
-        terms["role"] = np.select(
-            [names.isin(covariates), final.coef_ == 0], ["covariate", "reference"], "gene"
+        final, terms = final_step(model), terms_of(model, None if cohort is None else cohort.covariates)
+        baseline = getattr(final, "baseline_", None)
+        training = {} if baseline is None else {"follow_up": getattr(final, "follow_up_", baseline.times[-1])}
+        signature = cls(
+            method=method or type(final).__name__,
+            terms=terms,
+            baseline=baseline,
+            slope=float(getattr(final, "slope_", 1)),
+            intercept=intercept_of(final),
+            cut=mean_score(final),
+            encoding=[],
+            reading={},
+            training=training,
+            patients=training_patients.NO_PATIENTS,
         )
-        spare = terms[(terms["role"] == "reference") & (terms["sd"] > 0) & ~names.duplicated(keep=False)]
-        used = terms[terms["role"] != "reference"]
-        if len(twice := used.index.intersection(terms.index[terms.index.duplicated()])):
-            raise RefusalError(f"More than one column is named {some(twice)}. Give each its own name.")
-        terms = pd.concat([used, spare.iloc[:: max(1, len(spare) // REFERENCE_GENES)].head(REFERENCE_GENES)])
-
-        baseline, slope = getattr(final, "baseline_", None), float(getattr(final, "slope_", 1))
-        intercept = float(final.intercept_ + final.mean_ @ final.coef_) if baseline is None else 0.0
-        head = method or type(final).__name__, terms, baseline, slope, intercept
         if cohort is None:
-            training = {} if baseline is None else {"follow_up": float(baseline.times[-1])}
-            return cls(*head, intercept, [], {}, training, {"salt": "", "hashes": []})
-        if len(absent := used.index.difference(cohort.X.columns)):
+            return signature
+        if len(absent := pd.Index(signature.covariates + signature.genes).difference(cohort.X.columns)):
             raise RefusalError(
                 f"The cohort has no column {some(absent)}. Fit the model on cohort.X, with its names."
             )
-        events = cohort.y["event"] if is_survival(cohort.y) else cohort.y
-        training = {"patients": len(events), "events": int(events.sum())}
-        training |= {} if baseline is None else {"follow_up": float(cohort.y["time"].max())}
-        salt = _hash("", "\n".join(map(str, cohort.X.index)))
-        patients = {"salt": salt, "hashes": sorted(_hashes(salt, cohort.X.index))}
-        cut = float(np.median(intercept + _weighted_sum(cohort.X, used)))
-        return cls(*head, cut, cohort.encoding, cohort.reading, training, patients)
+        events = cohort.y["event"] if is_survival(cohort.y) else check_binary(cohort.y)[1]
+        if is_survival(cohort.y):
+            training = {"follow_up": float(cohort.y["time"].max())}
+        return replace(
+            signature,
+            cut=float(np.median(signature.risk(cohort.X))),
+            encoding=cohort.encoding,
+            reading=cohort.reading,
+            training={"patients": len(events), "events": int(events.sum()), **training},
+            patients=training_patients.remember(cohort.X, terms),
+        )
 
     def __repr__(self) -> str:
         return f"Signature({self.method}, genes=[{some(self.genes)}], covariates=[{some(self.covariates)}])"
@@ -116,7 +120,7 @@ class Signature:
         return list(self._terms("covariate").index)
 
     def read_patients(self, expression: Source, *clinical: Source, **options: Any) -> Cohort:
-        """`survsel.read_patients`, with this signature's genes, encoding and ``log2``."""
+        """`survsel.read_patients`, with this signature's genes, encoding and normalisation."""
         return read_patients(expression, *clinical, **self._reading(options))
 
     def read_cohort(self, expression: Source, *clinical: Source, **options: Any) -> Cohort:
@@ -130,15 +134,19 @@ class Signature:
             raise RefusalError(
                 f"This signature is for another type of outcome. Name its columns with {wanted}."
             )
-        names = ("time", "event", "response", "event_value")
-        saved: dict[str, Any] = {name: self.reading.get(name) for name in names}
-        if snake(options.get(status, saved[status])) != snake(saved[status]):
-            del saved["event_value"]  # another column has its own coding
-        elif "event_value" not in options and any(str(code).isdigit() for code in saved["event_value"] or ()):
-            raise RefusalError(
-                f"In training, {saved[status]} was {some(saved['event_value'])} for an event. "
-                "Another cohort may number it otherwise, so give it again with --event-value (event_value=)."
-            )
+        saved: dict[str, Any] = {name: self.reading.get(name) for name in ("time", "event", "response")}
+        if "time" not in options:
+            saved["start"] = self.reading.get("start")
+        same_column = snake(options.get(status, saved[status])) == snake(saved[status])
+        if same_column and not {"event_value", "censored"} & set(options):  # another has its own coding
+            coding = {name: self.reading.get(name) for name in ("event_value", "censored")}
+            if any(str(code).isdigit() for codes in coding.values() for code in codes or ()):
+                named = coding["event_value"] or [f"anything but {some(self.reading['censored'])}"]
+                raise RefusalError(
+                    f"In training, {saved[status]} was {some(named)} for an event. Another cohort may number "
+                    "it otherwise, so give it again with --event-value (event_value=)."
+                )
+            saved |= coding
         return read_cohort(expression, *clinical, **saved | options)
 
     def predict(
@@ -161,44 +169,88 @@ class Signature:
         -------
         DataFrame with a row per patient
             `risk`, `group`, `survival_T` for each time or else `probability`, and `n_imputed` values.
+            What cannot be predicted is blank, and a further column, `note`, then says why.
         """
-        notes = Notes()
-        X = on_training_scale(getattr(X, "X", X), self.terms, notes, rescale=rescale, trust=trust_scale)
+        notes, given = Notes(), getattr(X, "X", X)
+        X = self.on_training_scale(given, notes, rescale=rescale, trust_scale=trust_scale)
         risk = self.risk(X)
         table = pd.DataFrame({"risk": risk, "group": self.groups(risk, notes)}, X.index)
+        remarks = [RESCALED] if rescale and self.genes else []
         if self.baseline is None:
             if times is not None:
                 raise RefusalError("This signature predicts a response, not survival. Drop --times (times=).")
             table["probability"] = expit(risk)
         else:
-            at = np.atleast_1d(float(f"{np.median(self.baseline.times):.2g}") if times is None else times)
-            survival = self.survival(risk, at)
-            table = table.assign(**{f"survival_{time:.10g}": survival[:, k] for k, time in enumerate(at)})
-            if at.max() > (end := self.training["follow_up"]):
-                notes.warn(f"Training follow-up ended at {end:g}. Later times repeat its last survival.")
-        if self.genes:  # an unmeasured patient is not at low risk
-            table["group"] = table["group"].mask(X[self.genes].isna().all(axis=1))
+            end = self.training["follow_up"]
+            middle = min(float(f"{np.median(self.baseline.times):.2g}"), end)
+            at = np.atleast_1d(middle if times is None else times)
+            for time, survival in zip(at, self.survival(risk, at).T, strict=True):
+                table[f"survival_{time:.10g}"] = survival
+            if at.max() > end:
+                remarks.append(f"training follow-up ended at {end:g}, so later times are blank")
+                notes.warn(f"Training follow-up ended at {end:g}. Predictions for later times are blank.")
+
+        unscorable = self.unscorable(given).to_numpy()
+        table[unscorable != ""] = np.nan
         table["n_imputed"] = X.isna().sum(axis=1)
+        if remarks or any(unscorable):
+            table["note"] = [reason or "; ".join(remarks) for reason in unscorable]
+        if any(unscorable):
+            notes.warn(f"{some(X.index[unscorable != ''])} could not be scored. The column note says why.")
         for warning in notes.warnings:
             warnings.warn(warning, stacklevel=2)
         return table
 
     def survival(self, risk: ArrayLike, times: ArrayLike) -> np.ndarray:
-        """The chance of no event, of shape (n, len(times)), from risk scores of shape (n,)."""
+        """The chance of no event, of shape (n, len(times)), from risk scores. NaN past the follow-up."""
         if self.baseline is None:
             raise RefusalError("This signature predicts a response, not survival.")
-        return self.baseline.survival(self.slope * np.asarray(risk), times)
+        survival = self.baseline.survival(self.slope * np.asarray(risk), times)
+        return np.where(np.atleast_1d(times) <= self.training["follow_up"], survival, np.nan)
+
+    def on_training_scale(self, X: Any, notes: Notes, *, rescale: bool, trust_scale: bool) -> pd.DataFrame:
+        """The columns of `X` that the formula uses, checked or rescaled as `predict` describes."""
+        X = _named(X)
+        training = Training(self.terms, self.training.get("patients", len(X)), self._probabilities)
+        return on_training_scale(X, training, notes, rescale=rescale, trust=trust_scale)
+
+    def unscorable(self, X: Any) -> pd.Series:
+        """For each patient, why the formula does not apply to them; blank if it does."""
+        X = _named(X)
+        unmeasured = X[self.genes].isna().sum(axis=1) > len(self.genes) / 2
+        reasons = pd.Series(X.index.map(X.attrs.get(UNSCORABLE, {})), X.index, object).fillna("")
+        return reasons.mask(unmeasured.to_numpy(), "most of the signature's genes are missing")
 
     def shared(self, ids: Iterable[object]) -> np.ndarray:
         """Flags for the ids that the training cohort has too, however R or a spreadsheet altered them."""
-        return np.isin(_hashes(self.patients["salt"], ids), self.patients["hashes"])
+        return np.isin(training_patients.id_hashes(self.patients["salt"], ids), self.patients["hashes"])
+
+    def shared_profiles(self, X: pd.DataFrame) -> np.ndarray:
+        """Flags for the patients whose very values the training cohort has too, under whatever id."""
+        hashes = training_patients.profile_hashes(self.patients["salt"], X, self.terms)
+        return np.isin(hashes, self.patients["profiles"])
+
+    def is_mostly_training(self, X: pd.DataFrame) -> bool:
+        """Whether the saved means, SDs or median risk show these patients to be those of training."""
+        if not self.genes or not set(self.covariates + self.genes) <= set(X.columns):
+            return False
+        risk = self.risk(X)
+        same_median = abs(np.median(risk) - self.cut) < 1e-9 * risk.std() and len(set(risk)) > 0.9 * len(X)
+        n_training = self.training.get("patients", len(X))
+        return bool(same_median) or training_patients.has_training_moments(X, self.terms, n_training)
+
+    def _probabilities(self, X: pd.DataFrame) -> np.ndarray:
+        """Of class 1, or of surviving to each quartile of the training times."""
+        if self.baseline is None:
+            return expit(self.risk(X))[:, None]
+        return self.survival(self.risk(X), np.quantile(self.baseline.times, [0.25, 0.5, 0.75]))
 
     def _terms(self, *roles: str) -> pd.DataFrame:
         return self.terms[self.terms["role"].isin(roles)]
 
     def risk(self, X: pd.DataFrame, roles: Sequence[str] = ("covariate", "gene")) -> np.ndarray:
         """The bare formula, or its part for some `roles`. Unlike `predict`, it checks nothing."""
-        return self.intercept + _weighted_sum(X, self._terms(*roles))
+        return self.intercept + weighted_sum(X, self._terms(*roles))
 
     def groups(self, risk: np.ndarray, notes: Notes) -> np.ndarray:
         """Each score's side of the saved cut, with a warning in `notes` if nearly all are on one."""
@@ -219,38 +271,10 @@ class Signature:
             "encoding": encoding,
         }
         given = {name: value for name, value in options.items() if value is not None}
-        return saved | {"log2": self.reading.get("log2", False)} | given
+        # Nor does it know of any normalisation.
+        return saved | {"reading": self.reading or {"as_given": True}} | given
 
 
-def _weighted_sum(X: pd.DataFrame, terms: pd.DataFrame) -> np.ndarray:
-    centred = X[terms.index].to_numpy(float) - terms["mean"].to_numpy()
-    return np.nan_to_num(centred) @ terms["coef"].to_numpy()
-
-
-def _final_step(model: Any) -> tuple[Any, pd.Index]:
-    """The linear model and its columns' names, if no step before it changes a measured value."""
-    *steps, final = [step for _, step in model.steps] if hasattr(model, "steps") else [model]
-    if not hasattr(final, "covariates_"):
-        raise RefusalError(
-            f"A signature needs a fitted survsel model, which this {type(final).__name__} is not."
-        )
-    for step in steps:
-        name = type(step).__name__
-        plain = name == "SimpleImputer" and step.strategy == "mean" and not step.add_indicator
-        if not plain and name not in ("MeanImputer", "KeepColumns", "SingleGeneTest"):
-            raise RefusalError(
-                f"A signature cannot hold the step {name}. Fit with MeanImputer, or no such step."
-            )
-    if hasattr(final, "feature_names_in_"):
-        return final, pd.Index(final.feature_names_in_)
-    if steps:
-        return final, pd.Index(model[:-1].get_feature_names_out())
-    return final, pd.Index([f"x{position}" for position in range(len(final.coef_))])
-
-
-def _hashes(salt: str, ids: Iterable[object]) -> list[str]:
-    return [_hash(salt, tcga_patient(name) or loose(name)) for name in map(str, ids)]
-
-
-def _hash(salt: str, text: str) -> str:
-    return hashlib.sha256(f"{salt}{text}".encode()).hexdigest()[:16]
+def _named(X: Any) -> pd.DataFrame:
+    table = X if isinstance(X, pd.DataFrame) else pd.DataFrame(X).add_prefix("x")
+    return table.set_axis(table.columns.astype(str), axis=1)

@@ -1,106 +1,166 @@
 """Whether new patients were measured on the training scale, and putting them on it."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
 from survsel.cohort.notes import Notes
 from survsel.errors import RefusalError
 from survsel.wording import count, some
 
 FEWEST_FOR_SPREAD = 10
-TRUST = "--trust-scale (trust_scale=True)"
+FEWEST_REFERENCE_GENES = 5
+LARGEST_CHANGE_IN_RISK = 0.05
 RESCALED = (
     "Each gene was z-scored within this cohort and put on the training scale, so absolute probabilities "
     "and risk groups assume a case mix similar to that of training."
 )
+_REMEDY = (
+    "Check whether it needs --log2 or --no-log2 (log2=). For another platform or batch, add --rescale "
+    "(rescale=True) to z-score each gene within this cohort."
+)
+
+
+class Training(NamedTuple):
+    """A signature's terms, its number of patients, and its probabilities of shape (patients, times)."""
+
+    terms: pd.DataFrame
+    n: float
+    probabilities: Callable[[pd.DataFrame], np.ndarray]
 
 
 def on_training_scale(
-    X: Any, terms: pd.DataFrame, notes: Notes, *, rescale: bool, trust: bool
+    X: pd.DataFrame, training: Training, notes: Notes, *, rescale: bool, trust: bool
 ) -> pd.DataFrame:
-    """The columns of `X` that a signature's `terms` score, once they have passed or been rescaled."""
-    X = X if isinstance(X, pd.DataFrame) else pd.DataFrame(X).add_prefix("x")
-    X, used = X.set_axis(X.columns.astype(str), axis=1), terms.index[terms["role"] != "reference"]
+    """The columns of `X` that the signature scores, once they have passed or been rescaled."""
+    X = _known_columns(X, training.terms)
+    terms = training.terms.loc[X.columns]
+    covariates, genes = terms[terms["role"] == "covariate"], terms[terms["role"] == "gene"]
+    faults = [_covariate_fault(X[name], term["mean"], term["sd"]) for name, term in covariates.iterrows()]
+    if len(genes) and rescale:
+        X = _rescaled(X, genes, notes)
+    elif len(genes):
+        measured = terms[(terms["role"] != "covariate") & (terms["sd"] > 0) & X.notna().any()]
+        faults.append(_other_platform(X, measured) or _batch_shift(X, measured, training, notes))
+    for fact, remedy in filter(None, faults):
+        if not trust:
+            raise RefusalError(
+                f"{fact} {remedy} If the scale is right and the patients differ, add --trust-scale "
+                "(trust_scale=True)."
+            )
+        notes.warn(f"{fact} It was scored as it is, as asked.")
+    return X.loc[:, terms["role"] != "reference"]
+
+
+def _known_columns(X: pd.DataFrame, terms: pd.DataFrame) -> pd.DataFrame:
+    used, repeated = terms.index[terms["role"] != "reference"], X.columns[X.columns.duplicated()]
     if len(absent := used.difference(X.columns, sort=False)):
         raise RefusalError(
             f"X lacks {some(absent, 20)}, which the signature uses. Read the files with its read_patients or "
             "read_cohort (gene_map= turns probe ids into symbols), or select again with genes_in=."
         )
-    if len(twice := used.intersection(repeated := X.columns[X.columns.duplicated()])):
+    if len(twice := used.intersection(repeated)):
         raise RefusalError(f"More than one column is named {some(twice)}. Give each its own name.")
-    terms = terms[terms.index.isin(X.columns) & ~terms.index.isin(repeated)]
-    X, role = X[terms.index].astype(float), terms["role"]
+    X = X[terms.index[terms.index.isin(X.columns) & ~terms.index.isin(repeated)]].astype(float)
     if len(infinite := X.columns[np.isinf(X).any()]):
         raise RefusalError(f"Expression is infinite for {some(infinite)}. Take log(x + 1), not log(x).")
-
-    faults = [
-        _covariate_fault(X[name], *terms.loc[name, ["mean", "sd"]])
-        for name in role.index[role == "covariate"]
-    ]
-    genes = terms[role == "gene"]
-    if len(genes):
-        if len(blank := X.index[X[genes.index].isna().mean(axis=1) > 0.5]):
-            notes.warn(f"Most signature genes are missing for {some(blank)}, and took the training means.")
-        if rescale:
-            X[genes.index] = _z_scores(X[genes.index], notes) * genes["sd"] + genes["mean"]
-        else:
-            faults.append(_gene_fault(X, terms[(role != "covariate") & (terms["sd"] > 0)], notes))
-    for fact, remedy in filter(None, faults):
-        if not trust:
-            raise RefusalError(f"{fact} {remedy} If the scale is right and the patients differ, add {TRUST}.")
-        notes.warn(f"{fact} It was scored as it is, as asked.")
-    return X[used]
+    return X
 
 
-def _z_scores(genes: pd.DataFrame, notes: Notes) -> pd.DataFrame:
-    if len(genes) < FEWEST_FOR_SPREAD:
+def _rescaled(X: pd.DataFrame, genes: pd.DataFrame, notes: Notes) -> pd.DataFrame:
+    if len(X) < FEWEST_FOR_SPREAD:
         raise RefusalError(
             f"--rescale (rescale=True) needs at least {FEWEST_FOR_SPREAD} patients, and there are "
-            f"{len(genes)}. Score them together with others who were measured on their platform."
+            f"{len(X)}. Score them together with others who were measured on their platform."
         )
     notes.warn(RESCALED)
-    if (flat := genes.nunique() < 2).any():
-        notes.warn(f"{some(genes.columns[flat])} did not vary, and took the training mean.")
-    return (genes - genes.mean()) / genes.std(ddof=0).mask(flat, np.inf)
+    values = X[genes.index]
+    if (flat := values.nunique() < 2).any():
+        notes.warn(f"{some(values.columns[flat])} did not vary, and took the training mean.")
+    z = (values - values.mean()) / values.std(ddof=0).mask(flat, np.inf)
+    return X.assign(**(z * genes["sd"] + genes["mean"]))
 
 
-def _gene_fault(X: pd.DataFrame, terms: pd.DataFrame, notes: Notes) -> tuple[str, str] | None:
-    """Compare the typical gene with training. Each limit widens for few patients, who may be unusual."""
-    terms = terms[X[terms.index].notna().any()]
+def _other_platform(X: pd.DataFrame, terms: pd.DataFrame) -> tuple[str, str] | None:
+    """A gross difference. Each limit widens for few patients, who may be unusual."""
     if terms.empty:
         return None
-    genes, n, scored = X[terms.index], len(X), terms["role"] == "gene"
-    shifts = ((genes.mean() - terms["mean"]) / terms["sd"]).abs()
-    spread = (genes.std() / terms["sd"]).median() if n >= FEWEST_FOR_SPREAD else 1.0
-    size = np.sqrt((genes**2).mean().sum() / (terms["mean"] ** 2 + terms["sd"] ** 2).sum())
-    luck = 4 / np.sqrt(n * min(len(terms), 8))  # genes are correlated, so many count as few
-    shift, stretch = shifts.median() - luck, max(spread, 1 / max(spread, 1e-9)) / (1 + luck)
+    n, z = len(X), _z_scores(X, terms)
+    shifts = z.mean().abs()
     # Case mix can move the signature's own genes, so alone they must be further off.
-    strays = shifts.index[scored & (shifts > 3 + 7 / np.sqrt(n))]
-    shrunk = size < 0.1 and genes.size >= 20  # logs among counts are all within 2 SD of the mean
-    # A milder difference, as between batches, is refused only if it moves the score by over its own SD.
-    differs, score = shift > 0.25 or stretch > 1.2, (genes - terms["mean"]).fillna(0) @ terms["coef"]
-    score_moved = n >= FEWEST_FOR_SPREAD and abs(score.mean()) > score.std()
+    scored = terms[terms["role"] == "gene"]
+    distances = z[scored.index].median().abs()
+    far = scored.index[distances > 3 + 7 / np.sqrt(n)]
+    if n < FEWEST_FOR_SPREAD:  # an outlier does no harm where it is clipped
+        far = far.intersection(scored.index[np.isinf(scored["upper"])])
+    # Logs given for counts are all within 2 SD of the counts' mean, but are far smaller.
+    size = np.sqrt((X[terms.index] ** 2).mean().sum() / (terms["mean"] ** 2 + terms["sd"] ** 2).sum())
+    shrunk = size < 0.1 and z.size >= 20
 
-    fact = f"the typical gene's mean is {shifts.median():.1f} training standard deviations away"
-    fact += f", and its spread is {spread:.2g} times that of training" * (n >= FEWEST_FOR_SPREAD)
-    if len(strays) and shift <= 1:
-        fact = f"{count(len(strays), 'gene')} ({some(strays)}) lie far outside the training values"
-    example = shifts[scored].idxmax() if scored.any() else shifts.idxmax()
-    fact += f" ({example} averages {genes[example].mean():.3g}, against {terms.loc[example, 'mean']:.3g})"
-    if shift > 1 or stretch > 1.5 or len(strays) or shrunk or (differs and score_moved):
-        return f"The expression is on another scale than in training: {fact}.", (
-            "Check whether it needs --log2 or --no-log2 (log2=). For another platform, add --rescale "
-            "(rescale=True) to z-score each gene within this cohort."
-        )
-    if differs:
-        notes.warn(
-            f"The expression differs from that of training: {fact}. If the platform, batch or normalisation "
-            "differs, use --rescale (rescale=True)."
-        )
+    if shifts.median() > 1 + _allowance(z) or _stretch(z) > 1.5 or shrunk:
+        fact = _describe(z)
+    elif len(far):
+        fact = f"{count(len(far), 'gene')} ({some(far)}) lie far outside the training values"
+    else:
+        return None
+    example = distances.idxmax() if len(distances) else shifts.idxmax()
+    fact += f" ({example} averages {X[example].mean():.3g}, against {terms.loc[example, 'mean']:.3g})"
+    return f"The expression is on another scale than in training: {fact}.", _REMEDY
+
+
+def _batch_shift(
+    X: pd.DataFrame, terms: pd.DataFrame, training: Training, notes: Notes
+) -> tuple[str, str] | None:
+    """A mild difference, shown by the genes outside the signature, that is enough to move the risks."""
+    reference, genes = terms[terms["role"] == "reference"], terms[terms["role"] == "gene"]
+    z = _z_scores(X, reference if len(reference) >= FEWEST_REFERENCE_GENES else terms)
+    n, corrected = len(X), []
+    if n < 3 or z.empty:
+        return None
+    sampling_error = np.sqrt(1 / n + 1 / training.n)
+
+    shift = z.mean().median()
+    if abs(shift) > stdtrit(n - 1, 0.999) * z.mean(axis=1).std() * sampling_error:
+        corrected.append(X.assign(**(X[genes.index] - shift * genes["sd"])))
+    # Genes may also move each in its own way. By chance the median distance is two thirds of the error.
+    differs = z.mean().abs().median() > max(0.1, 2 * sampling_error) or _stretch(z) > 1.2
+    if differs and n >= FEWEST_FOR_SPREAD:
+        corrected.append(_rescaled(X, genes, Notes()))
+    if not corrected:
+        return None
+
+    as_given = training.probabilities(X)
+    change = max(np.abs(training.probabilities(other) - as_given).mean(axis=0).max() for other in corrected)
+    fact = f"The expression differs from that of training: {_describe(z)}."
+    if change > LARGEST_CHANGE_IN_RISK:
+        return f"{fact} That moves the predicted risks by {change:.2f} on average.", _REMEDY
+    notes.add(f"{fact} That moves the predicted risks by only {change:.2f} on average.")
     return None
+
+
+def _z_scores(X: pd.DataFrame, terms: pd.DataFrame) -> pd.DataFrame:
+    return (X[terms.index] - terms["mean"]) / terms["sd"]
+
+
+def _allowance(z: pd.DataFrame) -> float:
+    """How far the typical gene may be off by chance. Genes are correlated, so many count as eight."""
+    return 4 / np.sqrt(len(z) * min(z.shape[1], 8))
+
+
+def _stretch(z: pd.DataFrame) -> float:
+    """By what factor the typical gene's spread is too large or too small, beyond chance."""
+    spread = z.std().median() if len(z) >= FEWEST_FOR_SPREAD else 1.0
+    return max(spread, 1 / max(spread, 1e-9)) / (1 + _allowance(z))
+
+
+def _describe(z: pd.DataFrame) -> str:
+    fact = f"the typical gene's mean is {z.mean().abs().median():.2g} training standard deviations away"
+    if len(z) >= FEWEST_FOR_SPREAD:
+        fact += f", and its spread is {z.std().median():.2g} times that of training"
+    return fact
 
 
 def _covariate_fault(values: pd.Series, mean: float, sd: float) -> tuple[str, str] | None:

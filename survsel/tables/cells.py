@@ -73,15 +73,15 @@ def with_points(cells: pa.Array, comma_is_decimal: bool) -> tuple[pa.Array, bool
     return cells, False
 
 
-def doubt_points(cells: pa.Array) -> pa.Array:
-    """Write 1.405 as ``1.405 or 1405``, which is refused later, if every point may group thousands.
+def shows_decimal_points(cells: pa.Array) -> bool:
+    """Whether some point cannot be one that groups thousands, as in 0.405 or 2.5."""
+    pointed = pc.filter(cells, pc.match_substring_regex(cells, r"^[-+]?[\d.]*\.\d"))
+    return pc.match_substring_regex(pointed, f"^{POINTED}$").true_count < len(pointed)
 
-    That is so beside whole hundreds, in a file whose semicolons suggest it but which has no decimal comma.
-    """
-    if not pc.match_substring_regex(cells, r"^[1-9]\d\d$").true_count:
-        return cells
-    grouped = pc.match_substring_regex(cells, f"^{POINTED}$")
-    if grouped.true_count < pc.match_substring_regex(cells, r"\.\d").true_count:
+
+def doubt_points(cells: pa.Array) -> pa.Array:
+    """Write 1.405 as ``1.405 or 1405``, which is refused later, if it stands beside whole hundreds."""
+    if not pc.match_substring_regex(cells, r"^[1-9]\d\d$").true_count or shows_decimal_points(cells):
         return cells
     return pc.replace_substring_regex(cells, r"^(\d+)\.(\d{3})$", r"\0 or \1\2")
 
@@ -127,7 +127,15 @@ def find_column(name: str, columns: Iterable[str]) -> str:
         if near
         else f"Choose from {some(columns, 30)}."
     )
-    raise RefusalError(f"The clinical data has no column {name!r}. {hint}")
+    raise RefusalError(f"There is no column {name!r}. {hint}")
+
+
+def find_columns(names: Names, columns: pd.Index) -> list[str]:
+    """`find_column` for each name, without repeats."""
+    is_one_name = isinstance(names, str) and names in columns  # a name may hold a comma
+    return list(
+        dict.fromkeys(find_column(name, columns) for name in listed([names] if is_one_name else names))
+    )
 
 
 def distinct(names: Iterable[str]) -> list[str]:

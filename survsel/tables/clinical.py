@@ -84,9 +84,10 @@ def _with_decimal_points(table: pd.DataFrame, semicolons: bool) -> pd.DataFrame:
 
     rewrite(having(SPACED), without_spaces)
     commas = having(r"[-+]?[\d.,]*,[\d.]+([eE][-+]?\d+)?")
-    points = having(r"\d+\.\d{3}") if semicolons else []  # the point in 1.234 may then group thousands
-    if commas:
-        rewrite(list(dict.fromkeys(commas + points)), lambda cells: with_points(cells, semicolons)[0])
+    points = having(r"\d+\.\d{3}")  # the point in 1.234 may group thousands
+    if commas and semicolons:
+        rewrite(list(dict.fromkeys(commas + points)), lambda cells: with_points(cells, True)[0])
     else:
-        rewrite(points, doubt_points)
+        rewrite([name for name in points if name not in commas], doubt_points)
+        rewrite(commas, lambda cells: with_points(cells, False)[0])
     return table

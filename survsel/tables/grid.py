@@ -1,7 +1,7 @@
 """An expression file as a matrix with labels, before it is known which side holds the samples."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
@@ -19,6 +19,7 @@ from survsel.tables.cells import (
     distinct,
     doubt_points,
     is_number,
+    shows_decimal_points,
     snake,
     with_points,
     without_spaces,
@@ -42,6 +43,7 @@ class Grid:
     values: np.ndarray
     columns: list[str]
     labels: pd.DataFrame
+    metadata: Sequence[str] = ()  # as in Sheet
 
 
 def read_grid(source: Source) -> Grid:
@@ -71,7 +73,7 @@ def read_grid(source: Source) -> Grid:
     labels = labels.loc[:, (labels != "").any() | (np.arange(len(names)) == 0)]
     if labels.shape[1] > 1 and counts_rows(labels.iloc[:, 0]):
         labels = labels.iloc[:, 1:]
-    return Grid(sheet.name, values, columns, labels)
+    return Grid(sheet.name, values, columns, labels, sheet.metadata)
 
 
 def counts_rows(column: pd.Series) -> bool:
@@ -122,15 +124,16 @@ def _parse(
     # A bytearray grows in place, where a list of blocks would need a second copy to be joined.
     buffer, text = bytearray(), []
     most = min(sheets.MOST_VALUES, psutil.virtual_memory().available // 16)
-    comma_is_decimal, counted = sheet.semicolons, False
+    comma_is_decimal, point_is_decimal, counted = sheet.semicolons, False, False
     while block := take(rows, BLOCK_CHARACTERS):
         cells, mask = _cells(block), np.tile(is_label, len(block))
         text += pc.utf8_trim_whitespace(cells.take(np.flatnonzero(mask))).to_pylist()
         cells = cells.filter(pa.array(~mask))
         if any("," in row for row in block) and pc.match_substring(cells, ",").true_count:
             cells, comma_is_decimal = with_points(_trimmed(cells, block), comma_is_decimal)
-        elif sheet.semicolons:
-            cells = doubt_points(cells)
+        elif not point_is_decimal and pc.match_substring(cells, ".").true_count:
+            cells = _trimmed(cells, block)
+            point_is_decimal, cells = shows_decimal_points(cells), doubt_points(cells)
         buffer += _floats(cells, block, columns, sheet.name).data
         if not counted and len(buffer) > 8 * COUNT_AHEAD_AT:
             counted = True

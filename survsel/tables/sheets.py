@@ -11,7 +11,7 @@ import re
 import sys
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import date
@@ -47,6 +47,7 @@ class Sheet:
     rows: Iterator[str]
     semicolons: bool
     frame: pd.DataFrame | None
+    metadata: Sequence[str] = ()  # the names of rows that the format declares to be no measurements
 
 
 def name_of(source: Source) -> str:
@@ -113,9 +114,16 @@ def _open(source: Source, name: str, stack: ExitStack) -> Sheet:
         delimiter, rows = _text_rows(file, name, stack)
     rows = (row for row in rows if row and not row.isspace())
     above, header, rows = _find_header(rows, name)
+    metadata = [cells_of(row)[0] for row in islice(rows, _gct_metadata_rows(above))]
     # A lone comment may follow the table, but an id may begin with # too.
     rows = (row for row in rows if not COMMENT.match(row) or "\t" in row.rstrip())
-    return Sheet(name, above, header, rows, delimiter == ";", None)
+    return Sheet(name, above, header, rows, delimiter == ";", None, metadata)
+
+
+def _gct_metadata_rows(above: list[str]) -> int:
+    """How many rows under the header describe the samples. GCT 1.3 declares that in its second line."""
+    declared = re.match(r"#1\.3\s+\d+\s+\d+\s+\d+\s+(\d+)", "\n".join(above[:2]))
+    return int(declared[1]) if declared else 0
 
 
 def _typed(frame: pd.DataFrame, name: str) -> Sheet:
@@ -147,16 +155,24 @@ def _workbook_rows(file: Any, name: str, stack: ExitStack) -> tuple[str, Iterato
         ) from None
     stack.callback(book.close)
     visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+    for sheet in visible:
+        sheet.reset_dimensions()  # some programs store too small a size, which would cut the table short
     tables = (
         sheet
         for sheet in visible
         if sum(sum(cell is not None for cell in row) > 1 for row in islice(sheet.values, 50)) > 4
     )
     sheet = next(tables, visible[0])
-    if not sheet.max_column and any(sheet.values):
-        sheet.calculate_dimension(force=True)
-    rows = (_row(map(text, cells)) for cells in sheet.iter_rows())
+    rows = _padded(_row(map(text, cells)) for cells in sheet.iter_rows())
     return f"{name} (sheet {sheet.title})" if len(visible) > 1 else name, rows
+
+
+def _padded(rows: Iterable[str]) -> Iterator[str]:
+    """A workbook does not store the blank cells at the end of a row."""
+    widest = 0
+    for row in rows:
+        widest = max(widest, row.count("\t"))
+        yield row + "\t" * (widest - row.count("\t"))
 
 
 def _text_rows(file: Any, name: str, stack: ExitStack) -> tuple[str, Iterator[str]]:

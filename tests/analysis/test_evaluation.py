@@ -10,6 +10,7 @@ from sksurv.metrics import concordance_index_censored
 
 import survsel as ss
 from survsel.papers.cohorts import load_survset
+from survsel.signature.training_patients import NO_PATIENTS
 from tests.synthetic import cohort, fitted, tables
 
 
@@ -100,3 +101,36 @@ def test_a_real_signature_needs_rescaling_on_another_platform_and_none_on_its_ow
     for other in (ratios, intensities):
         with pytest.warns(UserWarning, match="case mix"):
             assert 0.3 < (signature.predict(other, rescale=True)["group"] == "high").mean() < 0.7
+
+
+@pytest.mark.parametrize("z_scored", [False, True])
+def test_the_training_patients_under_new_ids_are_refused_even_without_the_private_file(z_scored):
+    genes, clinical = tables(p=150)
+    if z_scored:
+        genes = (genes - genes.mean()) / genes.std()
+    signature = fitted("cox-lasso", cohort(genes, clinical))[1]
+    public = replace(signature, patients=NO_PATIENTS)
+    renamed = [table.set_axis(table.index + "x") for table in (genes, clinical)]
+    with pytest.raises(ss.RefusalError, match="Training had 100 of these 100"):
+        ss.evaluate(signature, signature.read_cohort(*renamed))
+    for rows in (100,) if z_scored else (100, 80):
+        with pytest.raises(ss.RefusalError, match="These are the training patients"):
+            ss.evaluate(public, signature.read_cohort(*(table[:rows] for table in renamed)))
+    genes, clinical = tables(1, p=150)
+    others = (genes - genes.mean()) / genes.std() if z_scored else genes
+    assert ss.evaluate(public, signature.read_cohort(others, clinical)).independent
+
+
+def test_a_few_training_patients_under_new_ids_are_left_out(signature):
+    renamed = [table[:3].set_axis(["A", "B", "C"]) for table in tables()]
+    both = (pd.concat([old, new]) for old, new in zip(renamed, tables(1), strict=True))
+    assert ss.evaluate(signature, signature.read_cohort(*both)).shared == ["A", "B", "C"]
+
+
+def test_a_time_column_named_for_another_unit_is_refused(signature):
+    genes, clinical = tables(1)
+    with pytest.raises(ss.RefusalError, match="--time-factor"):
+        ss.evaluate(
+            signature,
+            signature.read_cohort(genes, clinical.assign(weeks=clinical["months"] * 2), time="weeks"),
+        )

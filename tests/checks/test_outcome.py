@@ -13,6 +13,8 @@ import survsel as ss
         [True, False, True],
         ["Dead", " alive", "DEAD"],
         ["1:DECEASED", "0:LIVING", "1:DECEASED"],
+        ["1:Recurred/Progressed", "0:DiseaseFree", "1:Recurred/Progressed"],
+        ["1:DEAD WITH TUMOR", "0:ALIVE OR DEAD TUMOR FREE", "1:DEAD WITH TUMOR"],
     ],
 )
 def test_plain_codings_are_read(status):
@@ -23,7 +25,9 @@ def test_plain_codings_are_read(status):
     "status",
     [
         [2, 1, 2],
-        [2, 0, 1],
+        ["0:Dead", "1:Alive", "1:Alive"],
+        ["0: relapse", "1: no relapse", "1: no relapse"],
+        ["0:tot", "1:lebt", "1:lebt"],
         ["relapse", "well", "well"],
         pd.Series([1, 0, 0], name="censored"),
         pd.Series([1, 0, 0], name="relapse_free"),
@@ -45,3 +49,12 @@ def test_a_bad_time_or_status_names_the_sample(time, status):
 def test_a_plain_array_is_no_survival_outcome():
     with pytest.raises(ValueError, match=r"survsel\.surv"):
         ss.PenalizedCox().fit(np.eye(4), np.arange(4.0))
+
+
+def test_with_three_values_each_needs_a_part():
+    with pytest.raises(ss.RefusalError, match=r"each of 0, 2.*--censored"):
+        ss.surv([1, 2, 3], [0, 1, 2], event_value=1)
+    with pytest.raises(ss.RefusalError, match="each of 2"):
+        ss.surv([1, 2, 3], [0, 1, 2], event_value=1, censored=0)
+    for named in ({"event_value": 1, "censored": [0, 2]}, {"censored": "0,2"}):
+        assert ss.surv([1, 2, 3], [0, 1, 2], **named)["event"].tolist() == [False, True, False]

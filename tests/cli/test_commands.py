@@ -1,4 +1,5 @@
 import html
+import os
 import re
 import subprocess
 import sys
@@ -67,7 +68,7 @@ def test_select_then_predict_equals_the_model_fitted_in_python():
     assert said.count("quarto render") == 1
     names = {"report.qmd", "report-figures", "genes.csv", "performance.csv", "signature-cox-lasso.json"}
     names |= {"comparators.csv", "signature-cox-lasso-genes-alone.json", "signature-clinical.json"}
-    assert {path.name for path in Path("out").glob("[!.]*")} == names
+    assert {path.name for path in Path("out").glob("[!.]*") if "private" not in path.name} == names
     assert pd.read_csv("out/performance.csv")["model"].notna().all()
     run("predict out/signature-cox-lasso.json x2.csv c2.csv --times 12,60 -o p.csv")
     training = cohort(*tables(), covariates="age,stage")
@@ -104,6 +105,7 @@ def test_results_are_kept_unless_asked_and_an_interrupted_run_changes_nothing(mo
         ("select x.csv c.csv -o out", "Name the outcome"),
         (f"{SELECT} --covariates agee -o out", "age"),
         (f"{SELECT} --methods additive-mub -o out", "no method additive-mub"),
+        (f"{SELECT} --event pcr -o out", "--event takes one value"),
         (f"{SELECT} --horizon 900 -o out", "follow-up ends"),
         (f"{SELECT} -o x.csv", "is a file"),
         ("predict c.csv x.csv -o out", "not a signature file"),
@@ -231,3 +233,25 @@ def test_evaluate_refuses_a_patient_with_no_expression():
     assert f"--exclude {genes.index[0]}" in run(
         "evaluate out/signature-cox-lasso.json x2.csv c2.csv -o e", status=2
     )
+
+
+def test_options_that_take_lists_add_up_when_repeated():
+    genes, clinical = tables(1)
+    save(genes.iloc[:, :20], clinical, "3")
+    save(genes.iloc[:, 1:], clinical, "4")
+    assert "of 19 genes" in run(f"{SELECT} --methods cox-lasso --genes-in x3.csv --genes-in x4.csv -o out")
+    run("predict out/signature-cox-lasso.json x2.csv --times 6 --times 12,24 -o p.csv")
+    assert list(pd.read_csv("p.csv").filter(like="survival")) == ["survival_6", "survival_12", "survival_24"]
+
+
+def test_a_bug_keeps_its_traceback(monkeypatch):
+    monkeypatch.setattr("survsel.cohort.read.read_inputs", lambda *_, **__: int("a bug"))
+    with pytest.raises(ValueError, match="a bug"):
+        run(f"{SELECT} -o out")
+
+
+def test_a_verdict_prints_where_the_output_lacks_its_characters():
+    code = "from survsel.cli.command import say; say('\\u22120.03 \\u907a')"
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, env=environment, check=True)
+    assert done.stdout.split() == [b"-0.03", rb"\u907a"]

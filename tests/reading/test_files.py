@@ -1,6 +1,8 @@
 import datetime
 import gzip
 import io
+import re
+import zipfile
 
 import numpy as np
 import openpyxl
@@ -82,7 +84,7 @@ def test_every_float_survives_the_round_trip(tmp_path_factory, values, decimal):
 
 def test_a_file_of_many_blocks_reads_as_one(study, monkeypatch):
     monkeypatch.setattr(grid, "BLOCK_CHARACTERS", 500)
-    monkeypatch.setattr("survsel.cohort.values.BLOCK_VALUES", 1)
+    monkeypatch.setattr("survsel.cohort.matrix.BLOCK_VALUES", 1)
     np.testing.assert_array_equal(study.read().X, study.expression)
 
 
@@ -182,6 +184,9 @@ def test_an_absent_file_is_refused_by_name(study):
         ('id,t\na,"1,234"\nb,856', ["1,234", "856"]),
         ("id;t\na;1.405\nb;856", ["1.405 or 1405", "856"]),
         ("id;t\na;1.405\nb;856\nc;2.5", ["1.405", "856", "2.5"]),
+        ("id,t\na,1.405\nb,856", ["1.405 or 1405", "856"]),
+        ("id\tt\tu\na\t1.405\t0,5\nb\t856\t1", ["1.405 or 1405", "856"]),
+        ("id,t\na,1.405\nb,856\nc,0.125", ["1.405", "856", "0.125"]),
         ("id;t\na;1.405\nb;7", ["1.405", "7"]),
         ("id;t\na;1 234,5\nb;2\u00a0000", ["1234.5", "2000"]),
     ],
@@ -191,12 +196,13 @@ def test_thousands_separators_are_read_only_where_they_are_certain(tmp_path, con
     assert read_table(tmp_path / "c")["t"].tolist() == expected
 
 
-def test_counts_whose_points_may_group_thousands_are_refused_and_logs_are_not(study):
+@pytest.mark.parametrize("sep", ";,\t")
+def test_counts_whose_points_may_group_thousands_are_refused_and_logs_are_not(study, sep):
     counts = (2**study.expression).round().astype(int)
     counts.iloc[0, 0] = 1405
-    path = study.save("e.csv", counts.map(lambda count: f"{count:,}".replace(",", ".")), sep=";")
+    path = study.save("e.csv", counts.map(lambda count: f"{count:,}".replace(",", ".")), sep=sep)
     assert "'1.405 or 1405', which is not clearly a number. Save the numbers without" in study.refusal(path)
-    path = study.save("e.csv", study.expression, sep=";", float_format="%.3f")
+    path = study.save("e.csv", study.expression, sep=sep, float_format="%.3f")
     np.testing.assert_allclose(study.read(path).X, study.expression, atol=5e-4)
 
 
@@ -230,3 +236,13 @@ def test_a_total_row_is_not_a_gene(study):
 def test_levels_keep_their_script_and_accents_match_in_either_spelling(study):
     study.clinical["stage"] = ["剂怖窖括", "Re\u0301", "R\u00e9", "R\u00e9"] * 10
     assert study.read(covariates="stage").encoding[0]["levels"] == ["R\u00e9", "剂怖窖括"]
+
+
+def test_a_workbook_is_read_whole_whatever_size_it_states(study):
+    study.expression.iloc[5, -1] = np.nan
+    study.expression.to_excel(buffer := io.BytesIO())
+    with zipfile.ZipFile(buffer) as source, zipfile.ZipFile(path := study.folder / "e.xlsx", "w") as stale:
+        for name in source.namelist():
+            content = re.sub(rb'<dimension ref="[^"]*"', b'<dimension ref="A1:F20"', source.read(name))
+            stale.writestr(name, content)
+    np.testing.assert_allclose(study.read(path).X, study.expression)

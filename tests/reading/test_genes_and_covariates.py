@@ -3,12 +3,8 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from sksurv.metrics import concordance_index_censored
 
-from survsel import read_patients, surv
-from survsel.cohort.values import separating
+from survsel import read_patients
 
 
 def test_genes_over_a_fifth_missing_are_left_out_and_the_rest_stay_missing(study):
@@ -24,25 +20,14 @@ def test_infinite_expression_is_refused_with_the_hint(study):
     assert all(part in message for part in ("G3 in P-02", "log(x + 1)"))
 
 
-def test_counts_are_flagged_and_can_be_logged(study):
-    assert not study.read().warnings
-    study.expression = (2**study.expression).round()
-    assert "--log2" in study.read().warnings[0]
-    cohort = study.read(log2=True)
-    np.testing.assert_array_equal(cohort.X, np.log2(study.expression + 1))
-    assert not cohort.warnings
-    study.expression -= 300
-    assert "logged already" in study.refusal(log2=True)
-
-
-def test_constant_repeated_and_date_like_genes_are_all_kept(study):
+def test_a_repeated_gene_is_its_mean_and_constant_and_date_like_genes_are_kept(study):
     study.expression["G4"], study.expression["G5"] = 1.0, study.expression["G6"]
-    study.expression.columns = ["TP53", "TP53", "1-Mar", "1-Mar", *study.expression.columns[4:]]
+    study.expression.columns = ["TP53", "1-Mar", "TP53", *study.expression.columns[3:]]
     cohort = study.read()
-    assert cohort.genes[:4] == ["TP53", "TP53 (2)", "1-Mar", "1-Mar (2)"]
-    np.testing.assert_array_equal(cohort.X, study.expression)
+    assert cohort.genes[:5] == ["TP53", "1-Mar", "G3", "G4", "G5"]
+    np.testing.assert_allclose(cohort.X["TP53"], study.expression["TP53"].mean(axis=1))
     assert "into dates" in cohort.warnings[0]
-    assert "TP53, TP53 (2)" in "\n".join(cohort.notes)
+    assert "the mean of its values: TP53" in "\n".join(cohort.notes)
 
 
 def test_clinical_columns_among_the_genes_cannot_leak_the_outcome(study):
@@ -60,14 +45,6 @@ def test_a_gene_that_separates_the_outcome_is_flagged_and_kept(study):
     assert "G2" in cohort.genes
 
 
-@given(st.integers(0, 1000))
-def test_separation_is_a_concordance_of_zero_or_one(seed):
-    rng = np.random.default_rng(seed)
-    y, matrix = surv([0, *rng.integers(1, 4, 4)], [1, *rng.integers(0, 2, 4)]), rng.normal(size=(5, 30))
-    concordance = [concordance_index_censored(y["event"], y["time"], gene)[0] for gene in matrix.T]
-    assert separating(matrix, y).tolist() == np.flatnonzero(np.isin(concordance, (0, 1))).tolist()
-
-
 def test_the_commonest_level_is_the_reference_and_rare_ones_are_flagged(study):
     study.clinical.loc[0, "stage"] = "I"
     cohort = study.read(covariates=["stage"])
@@ -81,10 +58,23 @@ def test_stray_text_in_a_number_is_refused_by_name(study):
     assert "age is a number, but holds '>89' for samples P-06" in study.refusal(covariates="age")
 
 
-def test_numeric_codes_are_numbers_unless_called_categorical(study):
-    study.clinical["site"] = [1, 2, 2, 3] * 10
-    assert study.read(covariates="site").covariates == ["site"]
-    assert study.read(covariates="site", categorical="site").covariates == ["site=1", "site=3"]
+@pytest.mark.parametrize(
+    ("values", "options", "columns"),
+    [
+        ([1, 2, 2, 3], {}, ["site=1", "site=3"]),
+        ([1.0, 2.0, 2.0, 3.0], {}, ["site=1", "site=3"]),
+        ([1, 2, 2, 3], {"numeric": "site"}, ["site"]),
+        ([1, 2], {}, ["site"]),
+        ([1, 2, 2.5], {}, ["site"]),
+        (range(7), {}, ["site"]),
+        ([1, 2], {"categorical": "site"}, ["site=2"]),
+    ],
+)
+def test_three_to_six_whole_numbers_are_codes_unless_called_numeric(study, values, options, columns):
+    study.clinical["site"] = np.resize(values, 40)
+    cohort = study.read(covariates="site", **options)
+    assert cohort.covariates == columns
+    assert any("--numeric site" in line for line in cohort.notes) == (len(columns) == 2)
 
 
 def test_collinear_constant_and_id_like_covariates_are_refused_by_name(study):
@@ -113,8 +103,8 @@ def test_a_stored_encoding_gives_the_training_columns(study):
     pd.testing.assert_frame_equal(study.read(**stored).X, trained.X[columns])
     new = study.clinical.loc[[2, 4], ["sample", "age", "stage"]].assign(stage=["IV", "iii"])
     cohort = read_patients(expression, new.rename(columns=str.upper), **stored)
-    assert cohort.X[["stage=III", "stage=Ré"]].to_numpy().tolist() == [[0, 0], [1, 0]]
-    assert "IV for 1 sample (P-02)" in cohort.warnings[0]
+    np.testing.assert_array_equal(cohort.X[["stage=III", "stage=Ré"]], [[np.nan, np.nan], [1, 0]])
+    assert "P-02 cannot be scored: STAGE is IV" in cohort.warnings[0]
     with pytest.raises(ValueError, match="coded another way"):
         read_patients(expression, study.clinical.assign(stage=2), **stored)
     with pytest.raises(ValueError, match="age, stage are needed"):
@@ -158,3 +148,37 @@ def test_a_row_of_totals_or_units_is_not_a_new_patient(study, name):
 def test_a_gene_map_with_no_ids_says_so(study):
     gene_map = pd.DataFrame({"probe": "", "symbol": ["ESR1", "TP53"]})
     assert "Its ids are blank" in study.refusal(gene_map=study.save("m.csv", gene_map, index=False))
+
+
+def test_every_file_in_genes_in_counts(study):
+    files = [study.save(f"{k}.csv", study.expression.iloc[:, k : k + 4]) for k in (0, 2)]
+    assert study.read(genes_in=files).genes == ["G2", "G3"]
+
+
+def platform(**columns):
+    return pd.DataFrame({"ID": [f"G{at}" for at in range(12)], **columns})
+
+
+SYMBOLS = [f"ABC{at}" for at in range(12)]
+ACCESSIONS = [f"NM_0001{at:02}" for at in range(12)]
+
+
+@pytest.mark.parametrize(
+    ("table", "column"),
+    [
+        (platform(GB_ACC=ACCESSIONS, ILMN_Gene=SYMBOLS, Control="FALSE"), "ILMN_Gene"),
+        (platform(GENE_NAME="a kinase, putative", GENE_SYMBOL=SYMBOLS), "GENE_SYMBOL"),
+        (platform(GENE=range(12), Approved_symbol=SYMBOLS), "Approved_symbol"),
+        (platform(notes=[f"NM_1 // {s} // x /// NM_2 // {s} // y" for s in SYMBOLS]), "notes"),
+    ],
+)
+def test_a_gene_maps_symbols_are_found_by_their_look_and_their_column_is_named(study, table, column):
+    cohort = study.read(gene_map=table)
+    assert cohort.genes == SYMBOLS
+    assert f"from the column {column} " in "\n".join(cohort.notes)
+
+
+@pytest.mark.parametrize("table", [platform(GB_ACC=ACCESSIONS, GENE=range(12)), platform(GENE=range(12))])
+def test_a_gene_map_without_symbols_is_refused_until_a_column_is_named(study, table):
+    assert "--gene-map-column" in study.refusal(gene_map=table)
+    assert study.read(gene_map=table, gene_map_column="gene").genes == list(map(str, range(12)))

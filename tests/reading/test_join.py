@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from survsel.cohort.samples import similar_pairs
-from survsel.cohort.values import sketch
+from survsel.cohort.matrix import sketch
+from survsel.cohort.profiles import neighbours
 from survsel.papers.cohorts import SURVSET, load_survset
 
 
@@ -79,7 +79,7 @@ def test_two_samples_of_a_patient_are_refused_until_settled(study):
 
 def test_normal_tissue_is_refused_until_settled(study):
     study.clinical["tissue"] = ["adjacent normal"] * 4 + ["Tumour"] * 36
-    assert '--where "tissue=Tumour"' in study.refusal()
+    assert "--where tissue=Tumour " in study.refusal()
     assert len(study.read(where="tissue=tumour").X) == 36
 
 
@@ -112,15 +112,15 @@ def test_technical_replicates_are_refused_until_settled(wide_study):
 @pytest.mark.parametrize("name", SURVSET)
 def test_real_patients_are_not_taken_for_replicates_but_a_noisy_copy_is(name):
     cohort = load_survset(name).cohort
-    profiles = sketch(cohort.X[cohort.genes].to_numpy(), pd.Series(range(len(cohort.X))))
-    assert similar_pairs(profiles) == []
+    profiles = sketch(cohort.X[cohort.genes].to_numpy())
+    assert neighbours(profiles).replicates == []
     copy = profiles[5] + np.random.default_rng(0).normal(0, 0.25 * profiles.std(0))
-    assert similar_pairs(np.vstack([profiles, copy])) == [(5, len(profiles))]
+    assert neighbours(np.vstack([profiles, copy])).replicates == [(5, len(profiles))]
 
 
 @pytest.mark.parametrize("genes", [2, 5, 30, 150])
 def test_many_samples_with_few_genes_are_not_replicates_by_chance(genes):
-    assert similar_pairs(np.random.default_rng(0).normal(size=(1000, genes))) == []
+    assert neighbours(np.random.default_rng(0).normal(size=(1000, genes))).replicates == []
 
 
 def test_a_second_clinical_table_is_not_joined_by_its_row_numbers(study):

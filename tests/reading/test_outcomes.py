@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 
@@ -101,3 +102,69 @@ def test_the_outcome_must_be_named_once(study):
     assert "Name the outcome" in study.refusal(event=None)
     assert "Name the outcome" in study.refusal(response="status", time="months")
     assert "used twice" in study.refusal(covariates="months")
+
+
+def test_a_response_whose_words_contradict_its_codes_is_refused(study):
+    recode(study, "0:pCR", "1:RD")
+    assert "--event-value" in study.refusal(response="status")
+    assert study.read(response="status", event_value="pCR").y.tolist() == [1, 0] * 20
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("remarks", ["died of disease", "alive and well"]),
+        ("Deceased?", ["yes", "no"]),
+        ("still_alive", [0, 1]),
+        ("date_of_death", ["2020-01-03", ""]),
+    ],
+)
+def test_a_flag_that_another_column_shows_to_be_inverted_is_refused(study, name, cells):
+    study.clinical[name] = cells * 20
+    assert f"where {name} shows an event" in study.refusal()
+    assert study.read(event_value=0).y["event"].tolist() == [True, False] * 20
+    study.clinical[name] = cells[::-1] * 20
+    assert study.read().y["event"].tolist() == [False, True] * 20
+
+
+@pytest.mark.parametrize(("column", "code"), [("months", 999), ("months", -9), ("age", -99), ("age", 888)])
+def test_a_code_for_unknown_is_refused_until_it_is_named(study, column, code):
+    study.clinical.loc[[2, 3], column] = code
+    assert f"--missing {code} " in study.refusal(covariates="age")
+    cohort = study.read(covariates="age", missing=code)
+    assert (len(cohort.X), cohort.X["age"].isna().sum()) == ((38, 0) if column == "months" else (40, 2))
+
+
+def test_a_heap_of_999_days_is_a_code_but_a_single_one_is_a_time(study):
+    study.clinical["months"] = 899 + 50 * np.arange(40)
+    assert 999 in study.read().y["time"]
+    study.clinical.loc[4:7, "months"] = 999
+    assert "--missing none" in study.refusal()
+    assert len(study.read(missing="none").X) == 40
+
+
+def test_a_missing_status_of_9_does_not_blank_a_follow_up_of_9(study):
+    study.clinical.loc[0, "status"] = study.clinical.loc[1, "months"] = 9
+    assert study.read(missing=9).X.index.tolist() == study.ids[1:]
+
+
+def test_a_code_for_unknown_in_the_expression_is_refused_until_it_is_named(study):
+    study.expression.iloc[3, 4] = -999
+    assert "--missing -999" in study.refusal()
+    assert study.read(missing=-999).X.isna().sum().sum() == 1
+
+
+@pytest.mark.parametrize("form", ["%Y%m%d", "%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d%m%Y", "serial"])
+def test_dates_are_no_times_but_two_give_the_days_between(study, form):
+    days = 30 + 47 * np.arange(40)
+    first = pd.Timestamp("2011-03-20") + pd.to_timedelta(np.arange(40) * 11 % 400, "D")
+    for name, dates in (("seen", first), ("months", first + pd.to_timedelta(days, "D"))):
+        serial = (dates - pd.Timestamp("1899-12-30")).days
+        study.clinical[name] = serial if form == "serial" else dates.strftime(form)
+    assert "--start" in study.refusal()
+    assert study.read(start="seen").y["time"].tolist() == days.tolist()
+
+
+def test_dates_whose_days_could_be_months_are_refused(study):
+    study.clinical["seen"], study.clinical["months"] = "01/02/2010", "03/04/2012"
+    assert "days cannot be told from months" in study.refusal(start="seen")

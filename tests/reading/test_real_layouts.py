@@ -20,7 +20,8 @@ def test_a_series_matrix_equals_pandas_reading(test_data, name):
 
 def test_a_series_is_its_own_clinical_file_and_its_real_replicates_are_found(test_data):
     path = test_data / "geo/GSE14520-GPL571_series_matrix.txt.gz"
-    options = {"response": "tissue", "event_value": "Liver Tumor Tissue"}
+    others = set(read_table(path)["tissue"]) - {"Liver Tumor Tissue"}
+    options = {"response": "tissue", "censored": others}
     with pytest.raises(
         ValueError, match=r"profiles: GSM363450 = GSM363451\."
     ):  # one pool of donors, run twice

@@ -6,9 +6,10 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.decomposition import PCA
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 import survsel as ss
 from survsel.methods.catalog import METHODS
@@ -88,7 +89,7 @@ def test_a_file_of_format_version_1_still_opens_and_predicts_by_its_formula():
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        (lambda text: text.replace('"format_version": 1', '"format_version": 2'), "version 2.*Upgrade"),
+        (lambda text: text.replace('"format_version": 1', '"format_version": 3'), "version 3.*Upgrade"),
         (lambda text: text[:-40], "not complete JSON"),
         (lambda text: text.replace('"coef": -', '"coef": '), "checksum"),
         (lambda text: text.replace('"baseline"', '"base"'), "checksum"),
@@ -99,17 +100,6 @@ def test_a_newer_or_damaged_file_is_refused(edit, message, tmp_path):
     (tmp_path / "s.json").write_text(edit((REFERENCE / "signature-v1.json").read_text()))
     with pytest.raises(ValueError, match=message):
         ss.load_signature(tmp_path / "s.json")
-
-
-def test_a_file_names_no_patient_and_may_be_reformatted_or_stripped_of_their_hashes(signature, tmp_path):
-    ss.save_signature(signature, tmp_path / "s.json")
-    text = (tmp_path / "s.json").read_text()
-    assert "P0-" not in text
-    fields = {name: value for name, value in json.loads(text).items() if name != "patients"}
-    (tmp_path / "s.json").write_text(
-        json.dumps(fields, sort_keys=True).replace(": 1.0,", ": 1,"), "utf-8-sig"
-    )
-    assert not ss.load_signature(tmp_path / "s.json").shared(["P0-000"]).any()
 
 
 @given(st.integers(1, 60), st.integers(1, 1000))
@@ -132,7 +122,7 @@ def test_another_scale_is_refused_even_for_one_patient(signature, change, n):
 
 def test_logs_are_refused_by_a_signature_of_counts():
     genes, clinical = tables()
-    signature = fitted("marsa", cohort(2**genes, clinical))[1]
+    signature = fitted("marsa", cohort(2**genes, clinical, as_given=True))[1]
     with pytest.raises(ValueError, match="another scale"):
         signature.predict(genes.iloc[:1])
 
@@ -160,8 +150,80 @@ def test_too_few_to_rescale_an_absent_gene_and_a_covariate_in_another_unit_are_r
         signature.predict(X.iloc[:1].assign(age=400), trust_scale=True)
 
 
-def test_a_patient_without_expression_is_named_and_put_in_no_group(signature):
+def test_a_patient_without_expression_is_named_and_gets_no_prediction(signature):
     X = new_patients()
-    X.loc["P1-000", signature.genes] = np.nan
-    with pytest.warns(UserWarning, match="missing for P1-000"):
-        assert signature.predict(X)["group"].isna().tolist() == [True] + [False] * 99
+    X.loc["P1-000", signature.genes[1:]] = np.nan
+    with pytest.warns(UserWarning, match="P1-000 could not be scored"):
+        found = signature.predict(X, [12])
+    assert found[["risk", "group", "survival_12"]].isna().sum(axis=1).tolist() == [3] + [0] * 99
+    assert found["note"].tolist() == ["most of the signature's genes are missing"] + [""] * 99
+
+
+def test_a_level_that_training_never_saw_gets_no_prediction():
+    signature = fitted("cox-lasso", cohort(*tables(), covariates="stage"))[1]
+    genes, clinical = tables(1)
+    expected = signature.predict(signature.read_patients(genes, clinical), [12])
+    clinical.loc["P1-003", "stage"] = "IV"
+    patients = signature.read_patients(genes, clinical)
+    for X in (patients, patients.X):
+        with pytest.warns(UserWarning, match="P1-003 could not be scored"):
+            found = signature.predict(X, [12])
+        assert found.loc["P1-003", ["risk", "group", "survival_12"]].isna().all()
+        assert "stage is IV" in found.loc["P1-003", "note"]
+        assert found["risk"].drop("P1-003").equals(expected["risk"].drop("P1-003"))
+    assert "P1-003" not in signature.read_cohort(genes, clinical).X.index
+
+
+@pytest.mark.parametrize("method", ["cox-lasso", "additive-lasso"])
+def test_times_past_the_training_follow_up_are_blank(method):
+    training = cohort(*tables())
+    end = training.y["time"].max()
+    with pytest.warns(UserWarning, match="follow-up ended"):
+        found = fitted(method, training)[1].predict(tables(1)[0], [end, 2 * end])
+    assert found.filter(like="survival").isna().sum().tolist() == [0, 100]
+    assert found["note"].str.contains(f"ended at {end:g}").all()
+
+
+@pytest.fixture(scope="module")
+def all_harmful():
+    """A signature whose genes all raise the risk, so that a shift of every gene adds up."""
+    genes, clinical = tables(n=300, p=150)
+    return fitted("cox-lasso", cohort(genes.assign(G1=16 - genes["G1"]), clinical))[1]
+
+
+@pytest.mark.parametrize("shift", [0.35, -0.35, np.resize([0.35, 0.35, -0.35, -0.35, 0.35, -0.35], 150)])
+def test_a_mild_batch_shift_is_refused_if_it_moves_the_risks(all_harmful, shift):
+    genes = tables(1, 300, 150)[0]
+    assert "note" not in all_harmful.predict(genes)
+    assert len(all_harmful.predict(genes + 0.1 * shift)) == 300
+    with pytest.raises(ss.RefusalError, match=r"moves the predicted risks by 0\.\d\d.*--rescale"):
+        all_harmful.predict(genes + shift)
+
+
+class Doubled(ss.PenalizedCox):
+    def predict(self, X):
+        return 2 * super().predict(X)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        make_pipeline(SimpleImputer(missing_values=0), ss.PenalizedCox()),
+        make_pipeline(SimpleImputer(missing_values=-99), ss.PenalizedCox()),
+        make_pipeline(FunctionTransformer(np.abs, feature_names_out="one-to-one"), ss.PenalizedCox()),
+        make_pipeline(PCA(5), ss.PenalizedCox()),
+        Doubled(),
+    ],
+)
+def test_a_model_that_the_formula_would_not_reproduce_is_refused(model):
+    training = cohort(*tables())
+    with pytest.raises(ss.RefusalError, match="would not give this model's predictions"):
+        ss.Signature.from_model(model.fit(training.X, training.y), training)
+
+
+def test_a_signature_fills_in_what_its_pipeline_imputes():
+    training, X = cohort(*tables()), tables(1)[0]
+    X.iloc[:5, 0] = np.nan
+    model = make_pipeline(SimpleImputer(strategy="median"), ss.PenalizedCox()).fit(training.X, training.y)
+    risk = ss.Signature.from_model(model, training).predict(X)["risk"]
+    np.testing.assert_allclose(risk, model.predict(X), rtol=0, atol=1e-10)
