@@ -15,7 +15,7 @@ from survsel.errors import RenderError
 from survsel.output import check_free, csv_text, publish, write_together
 from survsel.report import quarto
 from survsel.report.page import FIGURES, report_files
-from survsel.signature.file import save_signature
+from survsel.signature.file import PRIVATE_ENDING, save_signature
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Layout:
 SELECT = Layout(
     "select.qmd",
     tables={"performance.csv": "performance", "genes.csv": "genes", "comparators.csv": "comparator_terms"},
-    other_files=("signature-*.json",),
+    other_files=("signature-*.json", f"signature-*{PRIVATE_ENDING}"),
 )
 EVALUATE = Layout("evaluate.qmd", tables={"performance.csv": "performance"})
 

@@ -56,15 +56,15 @@ def terms_of(model: Any, covariates: Collection[str] | None) -> pd.DataFrame:
 def _as_the_model_scores(model: Any, terms: pd.DataFrame) -> pd.DataFrame:
     """Add the values that a Pipeline imputes. Refuse a model that scores trial patients differently."""
     *steps, final = _steps(model)
-    names = _input_names(_steps(model)[0])
+    first = _steps(model)[0]
+    is_positional = hasattr(first, "n_features_in_") and not hasattr(first, "feature_names_in_")
+    names = _input_names(first) if hasattr(first, "n_features_in_") else _final_names(model)
     if not terms.index.isin(names.astype(str)).all():
         raise _not_reproducible(model)
 
     def as_input(patients: pd.DataFrame) -> Any:
         values = patients.reindex(columns=names.astype(str), fill_value=1.0).to_numpy()
-        return (
-            pd.DataFrame(values, columns=names) if hasattr(_steps(model)[0], "feature_names_in_") else values
-        )
+        return values if is_positional else pd.DataFrame(values, columns=names)
 
     # Ordinary and extreme values, and those that a step might take for missing.
     markers = [getattr(step, "missing_values", np.nan) for step in steps]
@@ -126,7 +126,7 @@ def _input_names(step: Any) -> pd.Index:
     """Unnamed columns are called x0, x1 and so on, as in scikit-learn."""
     if hasattr(step, "feature_names_in_"):
         return pd.Index(step.feature_names_in_)
-    return pd.Index([f"x{position}" for position in range(getattr(step, "n_features_in_", 0))])
+    return pd.Index([f"x{position}" for position in range(step.n_features_in_)])
 
 
 def _final_names(model: Any) -> pd.Index:
