@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
-from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.pipeline import make_pipeline
 
 from survsel.checks.outcome import check_binary, is_survival
 from survsel.errors import RefusalError
@@ -17,6 +17,7 @@ from survsel.methods.cox import PenalizedCox
 from survsel.methods.imputation import MeanImputer
 from survsel.methods.logistic import PenalizedLogistic
 from survsel.validation.metrics import life_table, survival_at
+from survsel.validation.pipelines import steps_of
 from survsel.validation.steps import KeepColumns, as_table
 from survsel.wording import some
 
@@ -63,7 +64,7 @@ def with_baselines(
     is their unpenalised fit: additive if all the models are, otherwise Cox or logistic.
     """
     if not isinstance(models, Mapping):
-        models = {type(steps_of(models)[-1]).__name__: models}
+        models = {type(steps_of(models, open_subclasses=True)[-1]).__name__: models}
     named = {str(name): model for name, model in models.items()}
     if not named or not all(hasattr(model, "fit") for model in named.values()):
         raise RefusalError('models must map names to estimators, as in {"lasso": survsel.PenalizedCox()}.')
@@ -76,7 +77,7 @@ def with_baselines(
             raise RefusalError(
                 f"X has no column {some(unknown)}. Name the clinical columns with covariates=."
             )
-        finals = [steps_of(model)[-1] for model in named.values()]
+        finals = [steps_of(model, open_subclasses=True)[-1] for model in named.values()]
         family: type = PenalizedCox if is_survival(y) else PenalizedLogistic
         if all(isinstance(final, AdditiveHazards) for final in finals):
             family = AdditiveHazards
@@ -86,16 +87,9 @@ def with_baselines(
     return named
 
 
-def steps_of(model: Any) -> list[Any]:
-    """The estimators of a Pipeline, however nested, in order; or the model alone."""
-    if not isinstance(model, Pipeline):
-        return [model]
-    return [leaf for _, step in model.steps if step not in (None, "passthrough") for leaf in steps_of(step)]
-
-
 def _protected(model: Any, columns: pd.Index) -> list[str]:
     """The columns that the first step to have any keeps out of selection."""
-    steps = steps_of(model)
+    steps = steps_of(model, open_subclasses=True)
     for position, step in enumerate(steps):
         if listed := _as_list(getattr(step, "unpenalized", getattr(step, "keep", None))):
             moved = any(isinstance(s, SelectorMixin) or hasattr(s, "keep") for s in steps[:position])
@@ -114,4 +108,6 @@ def _names(listed: Any, columns: pd.Index) -> list[str]:
 
 
 def _as_list(listed: Any) -> list[Any]:
-    return [] if listed is None else [listed] if np.isscalar(listed) else list(listed)
+    if listed is None:
+        return []
+    return [listed] if np.isscalar(listed) else list(listed)

@@ -64,6 +64,7 @@ def _observed_risk(y: np.ndarray, weights: np.ndarray, time: float) -> tuple[flo
         size = risk / (1 - risk) / np.sum(events[past] / at_risk[past] / (at_risk - events)[past])
     else:
         size = weights.sum() - censored[knots < time].sum()
-    pull = ndtri(0.975) ** 2 / size
-    middle, reach = risk + pull / 2, np.sqrt(pull * risk * (1 - risk) + pull**2 / 4)
-    return risk, (middle - reach) / (1 + pull), (middle + reach) / (1 + pull)
+    z2_over_n = ndtri(0.975) ** 2 / size
+    centre = (risk + z2_over_n / 2) / (1 + z2_over_n)
+    margin = np.sqrt(z2_over_n * risk * (1 - risk) + z2_over_n**2 / 4) / (1 + z2_over_n)
+    return risk, centre - margin, centre + margin

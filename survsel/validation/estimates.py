@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from survsel.validation.plan import Split
+from survsel.solver.splits import Split
 
 
 def overlap_term(splits: list[Split]) -> float:
@@ -16,16 +16,19 @@ def overlap_term(splits: list[Split]) -> float:
     who are alike by chance each flatter the other's test score, and that can double the variance on noise.
     So the term is doubled, except in the bootstrap, whose copies spread the scores out enough.
     """
-    tested, drawn, distinct = np.sum([(len(b), len(a), len(np.unique(a))) for a, b in splits], axis=0)
-    return (2 if drawn == distinct else 1) * tested / distinct
+    tested = sum(len(test) for _, test in splits)
+    drawn = sum(len(train) for train, _ in splits)
+    distinct = sum(len(np.unique(train)) for train, _ in splits)
+    is_bootstrap = drawn > distinct
+    return (1 if is_bootstrap else 2) * tested / distinct
 
 
 def overlap_interval(scores: pd.DataFrame, overlap: float) -> pd.DataFrame:
     """The mean of each column, over resamples in rows, with its standard error and 95% interval."""
     used, mean = scores.count(), scores.mean()
     se = scores.std() * np.sqrt(1 / used + overlap)
-    reach = stdtrit(used - 1, 0.975) * se
-    return pd.DataFrame({"mean": mean, "se": se, "low": mean - reach, "high": mean + reach, "n": used})
+    margin = stdtrit(used - 1, 0.975) * se
+    return pd.DataFrame({"mean": mean, "se": se, "low": mean - margin, "high": mean + margin, "n": used})
 
 
 def estimate_632(apparent: Any, left_out: Any) -> Any:

@@ -13,21 +13,22 @@ warning, failed                                         ``name``    the message
 ======================================================  ==========  ========================================
 """
 
-import warnings
+import traceback
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from survsel.caught import caught_warnings
 from survsel.checks.outcome import TooFewEventsError
 from survsel.errors import RefusalError
 from survsel.solver.threads import one_thread
 from survsel.validation import metrics
-from survsel.validation.baselines import steps_of
 from survsel.validation.inner import set_inner_folds
+from survsel.validation.pipelines import fresh_copy, pass_names_on, steps_of
 from survsel.validation.plan import Plan, rarer_count
-from survsel.validation.refit import Refit, fresh_copy, pass_names_on
+from survsel.validation.refit import Refit
 from survsel.validation.steps import KeepColumns, as_table
 
 APPARENT = -1  # the resample number of the fit on everyone
@@ -46,14 +47,15 @@ def evaluate_resample(models: Mapping[str, Any], X: Any, plan: Plan, resample: i
         if not len(test) or not rarer_count(plan.event[train], plan.survival):
             raise TooFewEventsError("The training set has no event or one class, or nobody is left to test.")
         for name, model in models.items():
-            with warnings.catch_warnings(record=True) as caught, one_thread():
-                warnings.simplefilter("always")  # a worker's warnings would otherwise be lost
+            with caught_warnings() as caught, one_thread():  # a worker's warnings would otherwise be lost
                 copy = fresh_copy(model, seed)
                 set_inner_folds(copy, plan.y[train], train, seed)
                 fit = Refit(copy, table, plan.y, train, named=False)
                 entries[name] = list(_score(fit, table, plan, (train, test), _covariates(models)))
-            entries[name] += [("warning", 1, -1, text) for text in sorted({str(w.message) for w in caught})]
+            entries[name] += [("warning", 1, -1, text) for text in sorted(set(map(str, caught)))]
     except (ValueError, ArithmeticError) as error:
+        if _is_our_bug(error):
+            raise
         entries = {model: [("failed", 1, -1, f"{name}: {error}")] for model in models}
     return _rows(entries, resample)
 
@@ -68,8 +70,21 @@ def evaluate_apparent(models: Mapping[str, Any], X: Any, plan: Plan) -> tuple[pd
             entries[name] = list(_score(fit, table, plan, None, _covariates(models)))
         fitted[name] = pass_names_on(fit.model) if table.columns.inferred_type == "string" else fit.model
         if not isinstance(X, pd.DataFrame):  # it will be given arrays again
-            vars(steps_of(fit.model)[0]).pop("feature_names_in_", None)
+            vars(steps_of(fit.model, open_subclasses=True)[0]).pop("feature_names_in_", None)
     return _rows(entries, APPARENT), fitted
+
+
+def _is_our_bug(error: Exception) -> bool:
+    """Whether survsel's own code stumbled, rather than declined to fit a training set.
+
+    Other libraries raise a plain ValueError for both, so theirs counts as a failed resample, and is reported.
+    """
+    if isinstance(error, RefusalError | np.linalg.LinAlgError) or type(error) is ArithmeticError:
+        return False  # the last is how the solver says that a fit did not converge
+    modules = [frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(error.__traceback__)]
+    packages = [module.partition(".")[0] for module in modules]
+    callers = [package for package in packages if package not in ("numba", "numpy", "pandas", "scipy")]
+    return callers[-1] == "survsel"
 
 
 def _check_rows(X: Any, plan: Plan) -> pd.DataFrame:

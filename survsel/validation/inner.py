@@ -8,12 +8,17 @@ import numpy as np
 from sklearn.model_selection import check_cv
 
 from survsel.checks.outcome import TooFewEventsError, check_binary, check_survival, is_survival
-from survsel.validation.baselines import steps_of
-from survsel.validation.plan import Split, rarer_count, stratified_folds
+from survsel.solver.splits import Split, stratified_folds
+from survsel.validation.pipelines import steps_of
+from survsel.validation.plan import rarer_count
 
 
 def set_inner_folds(model: Any, y: np.ndarray, patient: np.ndarray, seed: int) -> None:
-    """Replace each `cv` that would part a patient's copies, outnumber the events or index the cohort."""
+    """Give new folds to each step whose own `cv` would be wrong for this training set.
+
+    That is so if a bootstrap sample holds copies of a patient, which must not be on both sides of a fold;
+    if there are fewer events than folds; or if `cv` lists row numbers, which refer to the whole cohort.
+    """
     copies = len(np.unique(patient)) < len(patient)
     for step in steps_of(model):
         if _tunes(step):
@@ -30,6 +35,8 @@ def set_inner_folds(model: Any, y: np.ndarray, patient: np.ndarray, seed: int) -
 
 @dataclass
 class _IdenticalRowsTogether:
+    """A splitter that recognises the copies of a patient by their values."""
+
     folds: int
     repeats: int
     seed: int
@@ -62,5 +69,5 @@ def _partitions(y: np.ndarray, patient: np.ndarray, folds: int, repeats: int, se
         raise TooFewEventsError("Tuning needs at least 2 distinct patients with the event, or in each class.")
     rng = np.random.default_rng(seed)
     return [
-        split for _ in range(repeats) for split in stratified_folds(event, patient, min(folds, rarer), rng)
+        split for _ in range(repeats) for split in stratified_folds(event, min(folds, rarer), rng, patient)
     ]

@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike
 
 from survsel.checks.outcome import TooFewEventsError, check_binary, check_survival, is_survival
 from survsel.errors import RefusalError
+from survsel.solver.splits import Split, stratified_folds
 from survsel.validation.metrics import status_at
 from survsel.wording import some
 
 SCHEMES = ("cv", "split", "subsample", "bootstrap")
-Split = tuple[np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -106,18 +106,6 @@ def rarer_count(event: np.ndarray, survival: bool) -> int:
     return int(event.sum() if survival else min(event.sum(), (~event).sum()))
 
 
-def stratified_folds(
-    event: np.ndarray, patient: np.ndarray, folds: int, rng: np.random.Generator
-) -> list[Split]:
-    """Deal patients into folds, keeping rows of one patient together.
-
-    Unlike scikit-learn's splitters, this takes a class smaller than the number of folds without complaint.
-    """
-    _, first, rows = np.unique(patient, return_index=True, return_inverse=True)
-    fold = (np.argsort(np.lexsort((rng.random(len(first)), event[first]))) % folds)[rows]
-    return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(folds)]
-
-
 def _draw(
     scheme: str, event: np.ndarray, folds: int, fraction: float, rng: np.random.Generator
 ) -> list[Split]:
@@ -125,7 +113,7 @@ def _draw(
     if scheme == "cv":
         if not 2 <= folds <= n:
             raise RefusalError(f"folds must be between 2 and the {n} patients, not {folds}.")
-        return stratified_folds(event, everyone, folds, rng)
+        return stratified_folds(event, folds, rng)
     if scheme == "split":
         size = round(fraction * n)
         if not 0 < size < n:
@@ -168,8 +156,10 @@ def _time_grid(
     if horizon is None:
         horizon = np.clip(float(f"{np.median(grid):.2g}"), grid[0], grid[-1])
     wanted = np.append(grid, horizon)
-    followed = np.isclose(status_at(y, wanted).weight.mean(axis=0), 1)  # true wherever G > 0
-    if (outside := ~(followed & (wanted >= 0))).any():
+    # The weights average 1 for as long as someone can still be uncensored.
+    can_be_weighted = np.isclose(status_at(y, wanted).weight.mean(axis=0), 1)
+    outside = ~can_be_weighted | (wanted < 0) | (wanted > time.max())
+    if outside.any():
         raise RefusalError(
             f"Nothing can be scored at time {some(f'{t:g}' for t in np.unique(wanted[outside]))}. "
             f"Choose times and horizon from 0 to below {time.max():g}, where follow-up ends."

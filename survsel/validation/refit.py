@@ -9,15 +9,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
-from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from survsel.methods.imputation import MeanImputer
-from survsel.validation.baselines import NullModel, steps_of
-from survsel.validation.metrics import survival_at
+from survsel.validation.baselines import NullModel
+from survsel.validation.pipelines import steps_of, unwrapped
+from survsel.validation.predictions import predict_class, predict_event
 from survsel.validation.steps import KeepColumns, default_names
 
+# Steps from these modules use no column names, and checking 20,000 of them costs more than the fit.
 _POSITIONAL = tuple(
     f"sklearn.{module}"
     for module in ("impute", "preprocessing", "feature_selection", "linear_model", "decomp")
@@ -37,8 +38,8 @@ class Refit:
             X = self.transformers[0].transform(X)  # before the rows are copied
         data, self.names = _take(X, rows), [X.columns]
         for step in self.transformers:
-            own = isinstance(data, np.ndarray) and data.flags.forc and data.flags.writeable
-            if own and isinstance(step, MeanImputer):
+            is_our_copy = isinstance(data, np.ndarray) and data.flags.forc and data.flags.writeable
+            if is_our_copy and isinstance(step, MeanImputer):
                 data = step.fit_in_place(data, self.names[-1])
             else:
                 data = step.fit_transform(self._input(step, data, self.names[-1]), y[rows])
@@ -51,20 +52,26 @@ class Refit:
 
     def predict(self, X: pd.DataFrame, times: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
         """Risk scores (n,), and event probabilities (n, n_times), which are NaN if the model has none."""
-        data = X.copy(deep=any(getattr(step, "copy", True) is False for step in self.transformers))
+        works_in_place = any(getattr(step, "copy", True) is False for step in self.transformers)
+        data = X.copy(deep=works_in_place)
         for step, names in zip(self.transformers, self.names, strict=False):
             data = step.transform(self._input(step, data, names))
         data = self._input(self.final, data, self.names[-1])
         if times is None:
-            return _predict_class(self.final, data)
-        return _predict_event(self.final, data, times)
+            return predict_class(self.final, data)
+        return predict_event(self.final, data, times)
 
     def signature(self) -> pd.Series:
         """The coefficients of the columns that the model uses; NaN for a model without coefficients."""
-        (*transformers, final), names = _winner(self.final), self.names[-1]
+        transformers, final = unwrapped(self.final)
+        names = self.names[-1]
         for step in transformers:
-            names = pd.Index(step.get_feature_names_out(names))
-        if hasattr(final, "signature_"):
+            names = pd.Index(getattr(step, "feature_names_in_", names))
+            if hasattr(step, "get_support"):
+                names = names[step.get_support()]
+            elif hasattr(step, "get_feature_names_out"):
+                names = pd.Index(step.get_feature_names_out(names))
+        if hasattr(final, "signature_") and (not transformers or hasattr(final, "feature_names_in_")):
             return final.signature_
         coef = np.atleast_1d(np.squeeze(getattr(final, "coef_", np.nan)))
         coef = coef[:, -1] if coef.ndim == 2 else coef  # Coxnet predicts with the end of its path
@@ -81,30 +88,6 @@ class Refit:
         if positional or not isinstance(data, np.ndarray):
             return data
         return pd.DataFrame(data, columns=names, copy=False)
-
-
-def fresh_copy(model: Any, seed: int) -> Any:
-    """An unfitted copy in which nothing is left to unseeded chance, and nested Pipelines pass names on."""
-    model = clone(model)
-    for part in (model, *model.get_params().values()):
-        if getattr(part, "random_state", 0) is None:
-            part.random_state = seed
-        if isinstance(inner := getattr(part, "estimator", None), Pipeline):
-            pass_names_on(inner)
-    return model
-
-
-def pass_names_on(model: Any) -> Any:
-    """Have each transformer of a Pipeline return a DataFrame, if it can."""
-    for step in steps_of(model)[:-1]:
-        if hasattr(step, "set_output") and not getattr(step, "sparse_output", False):
-            step.set_output(transform="pandas")
-    return model
-
-
-def _winner(final: Any) -> list[Any]:
-    """The steps of a search's best estimator, or else the model alone."""
-    return steps_of(getattr(final, "best_estimator_", final))
 
 
 def _take(X: pd.DataFrame, rows: np.ndarray) -> Any:
@@ -126,26 +109,3 @@ def _names_out(step: Any, output: Any, names: pd.Index) -> pd.Index:
         return pd.Index(step.get_feature_names_out(names.to_numpy()))
     width = output.shape[1]
     return names if width == len(names) else type(step).__name__ + "_" + default_names(width)
-
-
-def _predict_class(model: Any, X: Any) -> tuple[np.ndarray, np.ndarray]:
-    if not hasattr(model, "predict_proba"):
-        risk = getattr(model, "decision_function", model.predict)(X)
-        return np.asarray(risk, dtype=float), np.full((len(risk), 1), np.nan)
-    probability = model.predict_proba(X)[:, 1:]
-    risk = model.decision_function(X) if hasattr(model, "decision_function") else probability[:, 0]
-    return risk, probability
-
-
-def _predict_event(model: Any, X: Any, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    *transformers, model = _winner(model)
-    for step in transformers:
-        X = step.transform(X)
-    # Some of scikit-survival's models predict a time, so that higher is better.
-    risk = model.predict(X) * (1 if getattr(model, "_predict_risk_score", True) else -1)
-    if hasattr(model, "predict_survival"):
-        return risk, 1 - model.predict_survival(X, times)
-    if hasattr(model, "predict_survival_function") and getattr(model, "fit_baseline_model", True):
-        curves = model.predict_survival_function(X)
-        return risk, 1 - np.array([survival_at(curve.x, curve.y, times) for curve in curves])
-    return risk, np.full((len(risk), len(times)), np.nan)

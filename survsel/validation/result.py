@@ -126,7 +126,8 @@ class Validation:
         keys = ["resample", "model", "measure"]
         table = self._select(*self.plan.measures)[[*keys, "value"]].rename(columns={"value": "out_of_sample"})
         apparent = pd.concat({name: self._apparent(name, ["model"]) for name in self.plan.measures})
-        table.insert(3, "apparent", apparent.reindex(pd.MultiIndex.from_frame(table[keys[:0:-1]])).to_numpy())
+        of_each_row = apparent.reindex(pd.MultiIndex.from_frame(table[["measure", "model"]]))
+        table.insert(3, "apparent", of_each_row.to_numpy())
         if self.plan.scheme == "bootstrap":
             optimism = self._select(*(f"{name}_optimism" for name in self.plan.measures))
             optimism = optimism.assign(measure=optimism["measure"].str.removesuffix("_optimism"))
@@ -213,6 +214,7 @@ class Validation:
         curves = self._apparent("no_information_t", ["model", "at"]).sort_index().groupby("model")
         brier = table["model"].map({name: integrate(c.to_numpy(), self.plan.times) for name, c in curves})
         chance = table["measure"].map({"auc": 0.5, "c_index": 0.5, "auc_pr": self.plan.event.mean()})
+        # The estimate is defined for an error, so a score where higher is better is negated, and back again.
         sign = np.where(table["measure"] == "brier", 1, -1)
         pair = table["apparent"], table["out_of_sample"]
         plus = sign * estimate_632_plus(*(sign * score for score in (*pair, chance.fillna(brier))))

@@ -1,4 +1,4 @@
-"""Pipeline steps that keep column names and stay quick on very wide tables."""
+"""A Pipeline step that keeps some columns, and names for the columns of an array."""
 
 from collections.abc import Sequence
 from typing import Any, Self
@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 
+from survsel.checks.inputs import take_columns
 from survsel.errors import RefusalError
-from survsel.wording import some
 
 
 class KeepColumns(TransformerMixin, BaseEstimator):
@@ -23,10 +23,7 @@ class KeepColumns(TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any) -> pd.DataFrame:
         """The columns of `X`, in the order asked for."""
-        table = as_table(X)
-        if len(absent := pd.Index(self.columns).difference(table.columns)):
-            raise RefusalError(f"X has no column named {some(absent)}.")
-        return table[list(self.columns)]
+        return take_columns(as_table(X), list(self.columns))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The names kept."""

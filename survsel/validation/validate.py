@@ -11,13 +11,15 @@ from numpy.typing import ArrayLike
 from rich.console import Console
 from rich.progress import track
 
+from survsel.checks.inputs import check_same_order
 from survsel.errors import RefusalError
 from survsel.validation.baselines import with_baselines
+from survsel.validation.copies import refuse_copies
 from survsel.validation.evaluate import evaluate_apparent, evaluate_resample
 from survsel.validation.plan import Plan, plan_resamples
 from survsel.validation.result import Validation
 from survsel.validation.steps import as_table
-from survsel.validation.stored import check_store, stored_rows
+from survsel.validation.store.resamples import check_store, stored_rows
 from survsel.validation.workers import affordable_workers, run_tasks
 from survsel.wording import some
 
@@ -83,9 +85,7 @@ def validate(
     """
     if store is not None:
         check_store(store, random_state)
-    labelled = isinstance(X, pd.DataFrame) and isinstance(y, pd.Series)
-    if labelled and not y.index.equals(X.index) and set(y.index) == set(X.index):
-        raise RefusalError("X and y list the patients in different orders. Align them: y.loc[X.index].")
+    check_same_order(X, y=y)
     plan = plan_resamples(
         y,
         scheme=scheme,
@@ -103,6 +103,8 @@ def validate(
     models = with_baselines(models, table, y, covariates)
     # First, so that bad input is refused at once and is not counted as failed resamples.
     apparent, fitted = evaluate_apparent(models, table if isinstance(X, pd.DataFrame) else table.values, plan)
+    if splits is None:
+        refuse_copies(table, plan.outcome)
 
     workers = affordable_workers(n_jobs, 8 * table.size)
     if store is None:

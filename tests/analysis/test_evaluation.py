@@ -134,3 +134,12 @@ def test_a_time_column_named_for_another_unit_is_refused(signature):
             signature,
             signature.read_cohort(genes, clinical.assign(weeks=clinical["months"] * 2), time="weeks"),
         )
+
+
+def test_the_same_patients_in_another_order_give_the_same_result(signature):
+    genes, clinical = tables(1, 50)
+    shuffled = genes.sample(frac=1, random_state=0)
+    cohorts = (signature.read_cohort(X, clinical, covariates="age") for X in (genes, shuffled))
+    first, second = (ss.evaluate(signature, found) for found in cohorts)
+    pd.testing.assert_frame_equal(first.performance, second.performance)
+    pd.testing.assert_frame_equal(first.patients.loc[shuffled.index], second.patients, check_names=False)

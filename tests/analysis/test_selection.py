@@ -1,10 +1,13 @@
 import re
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import survsel as ss
 from survsel.analysis.effects import hazards_over_time
+from survsel.analysis.patients import fixed_order
 from survsel.report import quarto
 from tests.synthetic import cohort, tables
 
@@ -72,3 +75,62 @@ def test_the_hazards_check_flags_an_effect_that_reverses_and_not_one_that_lasts(
     X = training.X[["G0"]].assign(reverses=np.where(early, 1, -1) * (training.X["G1"] - 8) + 1.5 * early)
     table = hazards_over_time(X, training.y)
     assert table.groupby("term")["differs"].all().to_dict() == {"G0": False, "reverses": True}
+
+
+@pytest.mark.parametrize("binary", [False, True])
+def test_the_same_samples_in_another_order_give_the_same_result(binary):
+    genes, clinical = tables(n=60, gene=0.6)
+    shuffled = genes.sample(frac=1, random_state=0)
+    first, second = (select((X, clinical), binary=binary, covariates="age") for X in (genes, shuffled))
+    assert list(second.cohort.X.index) == list(shuffled.index)
+    assert first.verdict == second.verdict
+    for table in ("genes", "performance"):
+        pd.testing.assert_frame_equal(getattr(first, table), getattr(second, table))
+
+    def by_id(result):
+        table = result.validation.predictions
+        return table.assign(row=result.cohort.X.index[table["row"]])
+
+    pd.testing.assert_frame_equal(by_id(first), by_id(second))
+
+
+def test_patients_without_ids_also_get_one_order():
+    training = cohort(*tables(n=40), binary=True)
+    orders = np.arange(40), np.random.default_rng(0).permutation(40)
+    cohorts = [
+        replace(training, X=training.X.iloc[k].reset_index(drop=True), y=training.y[k]) for k in orders
+    ]
+    np.testing.assert_array_equal(*(found.X.iloc[fixed_order(found)] for found in cohorts))
+
+
+def test_a_cohort_built_by_hand_is_read_by_name():
+    read = cohort(*tables(n=60, gene=0, age=1.5), covariates="age")
+    X = read.X[[*read.genes, "age"]].assign(leak=read.y["time"])
+    by_hand = ss.Cohort(X, read.y, ["age"], read.genes, pd.DataFrame())
+    found, expected = (ss.select(given, repeats=1, n_jobs=1) for given in (by_hand, read))
+    pd.testing.assert_frame_equal(found.performance, expected.performance)
+    assert found.notes == ["Left out 1 column, neither gene nor covariate: leak."]
+    for change, message in [
+        ({"genes": ["age", *read.genes]}, "age twice"),
+        ({"covariates": ["sex"]}, "lists sex"),
+        ({"X": X.rename({X.index[1]: X.index[0]})}, "More than one row"),
+        ({"y": read.y[1:]}, "60 patients but 59 outcomes"),
+    ]:
+        with pytest.raises(ss.RefusalError, match=message):
+            ss.select(replace(by_hand, **change))
+
+
+def test_every_model_behind_the_verdict_is_named_and_written_out(tmp_path, monkeypatch):
+    monkeypatch.setattr(quarto, "find_quarto", lambda: None)
+    genes, clinical = tables(gene=0, age=1.5)
+    genes["G0"] = clinical["age"] / 10 + 0.2 * genes["G0"]
+    result = select((genes, clinical), "cox-lasso,additive-lasso", covariates="age")
+    result.write(tmp_path)
+    written = {found.method: found for found in map(ss.load_signature, tmp_path.glob("signature-*.json"))}
+    assert set(written) == set(result.validation.names) - {"null"}
+    alone = result.best_of_genes_alone
+    assert alone in result.verdict[result.PREDICT]
+    assert re.search(f"Without the covariates, {alone}, selects [^:]*: G0", result.verdict["Which genes?"])
+    assert written[alone].covariates == []
+    risk = written[alone].predict(written[alone].read_patients(genes))["risk"]
+    np.testing.assert_allclose(risk, result.validation.models[alone].predict(genes), atol=1e-12)

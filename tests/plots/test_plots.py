@@ -101,3 +101,48 @@ def test_methods_that_share_a_figure_stay_apart_without_red_and_green(methods, r
         return np.power([red_share * red + (1 - red_share) * green, blue], 1 / 2.2)
 
     assert min(np.linalg.norm(seen(a) - seen(b)) for a, b in combinations(methods.split(), 2)) > 0.08
+
+
+def test_the_area_under_a_survival_roc_curve_is_auc_at_the_horizon():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(200, 2))
+    death, censoring = rng.exponential(np.exp(-X[:, 0])), rng.exponential(1, 200)
+    y = ss.surv(np.minimum(death, censoring), death < censoring)
+    v = ss.validate(CoxPHSurvivalAnalysis(), X, y, repeats=1, times=[0.3, 0.9], horizon=0.9, n_jobs=1)
+    for horizon, expected in zip((0.3, None), v.curves["auc"], strict=False):
+        x, sensitivity = plots.roc(v.predictions, horizon=horizon).lines[0].get_data()
+        assert np.trapezoid(sensitivity, x) == pytest.approx(expected, abs=0.003)
+    # With everyone called a case, the precision is the risk by the horizon.
+    precision = plots.precision_recall(v.risk_groups.query("model == 'null'").drop(columns="resample"))
+    risk = 1 - KaplanMeierFitter().fit(y["time"], y["event"]).predict(0.9)
+    assert precision.lines[0].get_ydata()[-1] == pytest.approx(risk)
+
+
+def test_a_patient_who_was_tested_many_times_is_at_risk_once(results):
+    drawn = [plots.kaplan_meier(table).texts for table in (results[0].predictions, results[0].risk_groups)]
+    assert [text.get_text() for text in drawn[0]] == [text.get_text() for text in drawn[1]]
+
+
+def test_a_table_that_a_plot_would_misread_is_refused(results):
+    survival, binary = results
+    for draw, message in [
+        (lambda: plots.roc(survival.predictions.drop(columns="horizon")), "horizon="),
+        (lambda: plots.roc(survival.predictions, horizon=999), "follow-up ends"),
+        (lambda: plots.kaplan_meier(binary.risk_groups), "need a survival outcome"),
+        (lambda: plots.differences(binary.differences, "c_index"), "no measure 'c_index'"),
+    ]:
+        with pytest.raises(ss.RefusalError, match=message):
+            draw()
+
+
+def test_later_plots_still_show_in_jupyter():
+    nbformat, nbclient = pytest.importorskip("nbformat"), pytest.importorskip("nbclient")
+    cells = [
+        "import pandas as pd; from survsel import plots\n"
+        "plots.auc_curves(pd.DataFrame({'time': [1, 2], 'auc': 0.6}));",
+        "from matplotlib import pyplot; pyplot.plot([1, 2]);",
+    ]
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell) for cell in cells])
+    nbclient.execute(notebook)
+    for cell in notebook.cells:
+        assert any("image/png" in output.get("data", {}) for output in cell.outputs)

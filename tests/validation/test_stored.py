@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from sksurv.linear_model import CoxPHSurvivalAnalysis
 
 import survsel as ss
-from survsel.validation import stored
+from survsel.validation.store import resamples
 from survsel.validation.store.folder import recomputing
 
 TABLES = ["summary", "scores", "selection", "curves", "differences", "estimates", "predictions", "problems"]
@@ -17,8 +17,10 @@ TABLES = ["summary", "scores", "selection", "curves", "differences", "estimates"
 @pytest.fixture
 def computed(monkeypatch):
     """The numbers of the resamples that have been computed for a store."""
-    numbers, evaluate = [], stored.evaluate_resample
-    monkeypatch.setattr(stored, "evaluate_resample", lambda *job: numbers.append(job[-1]) or evaluate(*job))
+    numbers, evaluate = [], resamples.evaluate_resample
+    monkeypatch.setattr(
+        resamples, "evaluate_resample", lambda *job: numbers.append(job[-1]) or evaluate(*job)
+    )
     return numbers
 
 
@@ -44,7 +46,7 @@ def test_stored_results_equal_the_unstored_and_are_reused_after_a_spot_check(mak
 
 def test_an_interrupted_validation_resumes(make_cohort, tmp_path, computed, monkeypatch):
     X, _, y = make_cohort()
-    evaluate = stored.evaluate_resample
+    evaluate = resamples.evaluate_resample
 
     def interrupt(*job):
         if job[-1] == 2:
@@ -52,7 +54,7 @@ def test_an_interrupted_validation_resumes(make_cohort, tmp_path, computed, monk
         return evaluate(*job)
 
     with monkeypatch.context() as patch:
-        patch.setattr(stored, "evaluate_resample", interrupt)
+        patch.setattr(resamples, "evaluate_resample", interrupt)
         with pytest.raises(KeyboardInterrupt):
             run(X, y, tmp_path)
     pd.testing.assert_frame_equal(run(X, y, tmp_path).scores, run(X, y, None).scores)

@@ -21,6 +21,7 @@ from sksurv.linear_model import CoxPHSurvivalAnalysis
 
 import survsel as ss
 from survsel.methods.imputation import MeanImputer
+from survsel.validation import refit
 from survsel.validation.baselines import NullModel, with_baselines
 from survsel.validation.estimates import overlap_interval, overlap_term
 from survsel.validation.evaluate import evaluate_apparent, evaluate_resample
@@ -262,3 +263,31 @@ def test_intervals_rarely_find_signal_in_noise(scheme):
 def test_workers_are_capped_by_free_memory(monkeypatch, free, workers):
     monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=int(free)))
     assert affordable_workers(8, 10**9) == workers
+
+
+def test_a_bug_of_ours_is_raised_and_not_counted_as_a_failed_resample(make_cohort, monkeypatch):
+    X, _, y = make_cohort()
+    take = refit._take
+    # One column too few for its names, but only in a resample.
+    monkeypatch.setattr(refit, "_take", lambda X, rows: take(X, rows)[:, : 7 if len(rows) < 80 else 8])
+    with pytest.raises(ValueError, match="Shape of passed values") as raised:
+        run(NullModel(), X, y)
+    assert not isinstance(raised.value, ss.RefusalError)
+
+
+def test_a_horizon_past_the_follow_up_is_refused_though_the_last_patient_had_the_event(make_cohort):
+    X, y, _ = make_cohort()
+    y["event"][y["time"].argmax()] = True
+    for late in ({"horizon": 1.01 * y["time"].max()}, {"times": [1, 99]}):
+        with pytest.raises(ss.RefusalError, match="where follow-up ends"):
+            run(NullModel(), X, y, **late)
+
+
+def test_oversampled_patients_are_refused_but_patients_who_are_merely_alike_are_not(make_cohort):
+    X, _, y = make_cohort(p=60)
+    rows = np.r_[:80, 3, 5]
+    with pytest.raises(ss.RefusalError, match=r"copies of others.*3 = 80, 5 = 81"):
+        run(NullModel(), X.to_numpy()[rows], y[rows])
+    mutations = (X > 2.5).astype(float)
+    assert mutations.duplicated().sum() > 20
+    assert run(NullModel(), mutations, y).summary.loc["m", "auc"] == 0.5
