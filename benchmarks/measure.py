@@ -9,11 +9,8 @@ from scipy.optimize import brentq
 from scipy.special import expit
 
 from benchmarks.peers import PATIENCE
-from survsel.solver.design import Design
-from survsel.solver.losses import ADDITIVE, COX, LOGISTIC, RESIDUAL, new_state, values_at
-from survsel.solver.samples import Samples
-
-KINDS = {"cox": COX, "additive": ADDITIVE, "logistic": LOGISTIC}
+from survsel.solver.families import Additive, Cox, Derivatives, Logistic
+from survsel.solver.standardize import Design
 
 
 def best_time(run: Callable[[], Any]) -> tuple[float, Any]:
@@ -31,25 +28,28 @@ class Optimality:
 
     def __init__(self, model: str, X: np.ndarray, y: np.ndarray) -> None:
         self.X, self.event, self.model = X, y["event"], model
-        self.samples = Samples(KINDS[model], y["time"] * (model != "logistic"), y["event"], np.ones(len(y)))
+        time, event, weight = y["time"], y["event"], np.ones(len(y))
+        self.family = {
+            "cox": Cox(time, event, weight, "breslow"),
+            "additive": Additive(time, event, weight),
+            "logistic": Logistic(event, weight),
+        }[model]
         self.gene_weights = np.ones(X.shape[1])
         if model == "additive":
-            self.gene_weights = (
-                1 / Design(X, self.samples, None, np.arange(0), standardized=True).unit[0, :-1]
-            )
+            design = Design(X, self.family, None, np.arange(0), standardized=True)
+            self.gene_weights = 1 / design.score_scale[0, :-1]
 
     def residual(self, coef: np.ndarray, lam: float, l1_ratio: float) -> float:
-        """The worst breach, as a share of lambda. The logistic intercept is taken at its best."""
+        """The worst violation, as a share of lambda. The logistic intercept is taken at its best."""
         eta = self.X @ coef
         if self.model == "logistic":
             eta += brentq(
                 lambda intercept: expit(eta + intercept).sum() - self.event.sum(), -1e3, 1e3, xtol=1e-14
             )
-        loss, residual = self.samples.loss(), np.empty(len(eta))
-        state = new_state(loss)
-        values_at(loss, np.array([0]), self.samples.arrange(eta)[None], state[None])
-        residual[self.samples.order] = state[RESIDUAL, : len(eta)]
-        pull = residual @ self.X / self.gene_weights / lam - (1 - l1_ratio) * coef
-        return np.where(coef != 0, np.abs(pull - l1_ratio * np.sign(coef)), np.abs(pull) - l1_ratio).max(
+        samples, derivatives = self.family.samples, Derivatives(self.family.loss())
+        derivatives.evaluate(samples.arrange(eta))
+        residual = samples.restore(derivatives.residual)
+        score = residual @ self.X / self.gene_weights / lam - (1 - l1_ratio) * coef
+        return np.where(coef != 0, np.abs(score - l1_ratio * np.sign(coef)), np.abs(score) - l1_ratio).max(
             initial=0.0
         )

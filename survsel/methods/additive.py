@@ -1,21 +1,21 @@
 """The penalised additive hazards model."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
+from survsel.checks.inputs import check_weights
 from survsel.checks.outcome import check_survival
 from survsel.methods.base import SurvivalModel
 from survsel.methods.baseline_hazards import AdditiveBaseline
-from survsel.methods.penalized import PARAMETERS, Data, PenalizedModel
-from survsel.solver.losses import ADDITIVE, curve_each, new_state, values_at
-from survsel.solver.samples import last_at_risk
+from survsel.methods.penalized import Data, PenalizedModel
+from survsel.solver.families import Additive, Derivatives
 
 
 class AdditiveHazards(PenalizedModel, SurvivalModel):
-    __doc__ = f"""Lin and Ying's model ``h(t | z) = h0(t) + beta'z``, penalised as by Lin and Lv.
+    """Lin and Ying's model ``h(t | z) = h0(t) + beta'z``, penalised as by Lin and Lv.
 
     It minimises ``beta'V beta / 2 - b'beta + sum V_jj p(|beta_j|)``, and cross-validation the first two terms
     on each held-out fold. A coefficient is a number of extra events per unit of time. `standardize` also
@@ -23,14 +23,45 @@ class AdditiveHazards(PenalizedModel, SurvivalModel):
     more than 0.4 n genes are in. `Mub` is refused, since there is no likelihood.
 
     Parameters
-    ----------{PARAMETERS}
+    ----------
+    penalty : Lasso, ElasticNet, Scad, Mcp or Sica
+    lam : None, float or sequence of floats
+        None tunes on the automatic grid, a number fixes lambda (0 for no penalty), and a sequence tunes
+        among its values.
+    cv : int or list of (train, test) rows
+        A count gives shuffled folds, stratified by event or class, and fewer if there are fewer events.
+    cv_repeats : int
+        Partitions to tune on; the median of their lambdas is kept. A list in `cv` holds them all, in turn.
+    rule : {"min", "1se"}
+        The best lambda, or the largest within one standard error of it.
+    unpenalized : column names or positions
+        Covariates that are always in the model.
+    standardize : bool
+        Penalise the coefficients of z-scored genes. They are returned on the scale of X either way.
+    n_lams : int
+        The length of the automatic grid.
+    lam_min_ratio : float, optional
+        Its last lambda as a share of its first.
+    early_stopping : bool
+        End the cross-validation once the best lambda is well behind.
+    random_state : int, RandomState or None
+        Seeds the folds.
+
+    Attributes
+    ----------
+    coef_ : array of shape (n_features,)
+    signature_ : Series
+        The selected genes' coefficients. It may be empty.
+    lam_, shape_ : float
+        The lambda of the fit, and the penalty's `l1_ratio` or `a`.
+    cv_results_ : DataFrame
+        The criterion (`loss`, lower is better) and its `se` for each repeat, lambda and shape tried.
+    follow_up_ : float
+        The last time in the training data. Survival beyond it is not predicted.
     se_, p_values_ : arrays of shape (n_features,)
         Sandwich standard errors and Wald p-values, with ``lam=0`` only. They are not valid for genes
         that were selected on the same patients.
     """
-
-    _kind = ADDITIVE
-    _title = "Additive hazards model"
 
     @property
     def se_(self) -> np.ndarray:
@@ -42,31 +73,26 @@ class AdditiveHazards(PenalizedModel, SurvivalModel):
     def p_values_(self) -> np.ndarray:
         return 2 * ndtr(-np.abs(self.coef_ / self.se_))
 
-    def _outcome(self, y: Any) -> tuple[np.ndarray, np.ndarray]:
-        return check_survival(y)
+    def _family(self, y: Any, sample_weight: Any) -> Additive:
+        time, event = check_survival(y)
+        return Additive(time, event, check_weights(sample_weight, len(time)))
 
     def _finish(self, data: Data, y: Any, intercept: float) -> None:
-        self.baseline_ = AdditiveBaseline.fit(
-            data.time, data.event, data.weight, self._training_score(data.X)
-        )
-        self._se = np.empty(0) if self.lam_ else self._sandwich_errors(data)
+        self._fit_baseline(AdditiveBaseline, data.family, data.X)
+        self._se = np.empty(0) if self.lam_ else self._sandwich_errors(data.X, cast(Additive, data.family))
 
-    def _sandwich_errors(self, data: Data) -> np.ndarray:
+    def _sandwich_errors(self, X: np.ndarray, family: Additive) -> np.ndarray:
         """The square roots of the diagonal of V^-1 B V^-1 / n; NaN for a constant column or a singular V."""
-        samples, varies = data.samples, self.scale_ > 0
-        z = samples.arrange(((data.X[:, varies] - self.mean_[varies]) / self.scale_[varies]).T)
-        loss, curved = samples.loss(), np.empty_like(z)
-        state = new_state(loss)
-        values_at(loss, np.array([0]), np.zeros((1, samples.width)), state[None])
-        curve_each(loss, state, z, curved)
-        V, se = z @ curved.T, np.full(len(varies), np.nan)
+        samples, varies = family.samples, self.scale_ > 0
+        z = samples.arrange(((X[:, varies] - self.mean_[varies]) / self.scale_[varies]).T)
+        derivatives = Derivatives(family.loss())
+        derivatives.evaluate(np.zeros(samples.width))
+        V, se = z @ derivatives.hessian_times(z).T, np.full(len(varies), np.nan)
         if len(V) and np.linalg.matrix_rank(V, hermitian=True) == len(V):
             events = np.flatnonzero(samples.event)
-            last = last_at_risk(samples.time, samples.time[events])
-            means = np.cumsum(z * samples.weight, axis=1)[:, last] / np.cumsum(samples.weight)[last]
-            influence = np.linalg.solve(V, z[:, events] - means)
+            influence = np.linalg.solve(V, (z - samples.mean(z))[:, events])
             spread = np.sqrt(influence**2 @ samples.weight[events]) / samples.weight.sum()
-            se[varies] = spread / (self.scale_[varies] * samples.time_unit)
+            se[varies] = spread / (self.scale_[varies] * family.time_unit)
         return se
 
     def _coefficients(self, columns: np.ndarray) -> pd.DataFrame:

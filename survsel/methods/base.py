@@ -1,6 +1,7 @@
 """What every method shares: a linear score over named columns."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -11,8 +12,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from survsel.checks.inputs import check_genes, check_same_order, check_width, labels, take_columns
 from survsel.checks.outcome import check_survival
-from survsel.methods.baseline_hazards import AdditiveBaseline, CoxBaseline
+from survsel.methods.baseline_hazards import AdditiveBaseline, CoxBaseline, check_times
 from survsel.methods.concordance import concordance
+from survsel.solver.families import Family
+from survsel.solver.risk_sets import RiskSets
 from survsel.wording import count, some
 
 
@@ -20,6 +23,12 @@ class Summary(str):
     """Text that shows as itself at a prompt."""
 
     __repr__ = str.__str__
+
+
+def describe_samples(family: Family) -> str:
+    """``120 samples, 45 events``."""
+    samples = family.samples
+    return f"{count(len(samples), 'sample')}, {count(int(samples.event.sum()), family.event_noun)}"
 
 
 class LinearModel(BaseEstimator):
@@ -67,7 +76,9 @@ class LinearModel(BaseEstimator):
                 "Separating the outcome perfectly, so with no reliable size: "
                 f"{some(self._labels()[self._separating])}."
             )
-        return Summary("\n".join(lines + [table.to_string(float_format="{:.4g}".format)] * bool(len(table))))
+        if len(table):
+            lines.append(table.to_string(float_format="{:.4g}".format))
+        return Summary("\n".join(lines))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -120,10 +131,38 @@ class LinearModel(BaseEstimator):
         return (X[:, used] - self.mean_[used]) @ self.coef_[used]
 
 
+@dataclass(frozen=True)
+class SurvivalFunction:
+    """One patient's curve, as scikit-survival gives them: call it with times, or plot `y` against `x`."""
+
+    baseline: CoxBaseline | AdditiveBaseline
+    score: float
+    follow_up: float
+
+    def __call__(self, times: ArrayLike) -> np.ndarray:
+        survival = _survival_within(self.follow_up, self.baseline, np.array([self.score]), times)[0]
+        return survival if np.ndim(times) else survival[0]
+
+    @property
+    def x(self) -> np.ndarray:
+        return np.union1d(self.baseline.times, self.follow_up)
+
+    @property
+    def y(self) -> np.ndarray:
+        return self(self.x)
+
+
+def _survival_within(
+    follow_up: float, baseline: CoxBaseline | AdditiveBaseline, score: np.ndarray, times: ArrayLike
+) -> np.ndarray:
+    return np.where(check_times(times) <= follow_up, baseline.survival(score, times), np.nan)
+
+
 class SurvivalModel(LinearModel):
     """Survival is `baseline_.survival(slope_ * score, times)`. The slope is 1 unless refitted."""
 
     baseline_: CoxBaseline | AdditiveBaseline
+    follow_up_: float
     slope_ = 1.0
 
     def predict(self, X: Any) -> np.ndarray:
@@ -131,12 +170,28 @@ class SurvivalModel(LinearModel):
         return self._score(X)
 
     def predict_survival(self, X: Any, times: ArrayLike) -> np.ndarray:
-        """The chance of being event-free, of shape (n, len(times)). Past the follow-up it is constant."""
+        """The chance of being event-free, of shape (n, len(times)).
+
+        It is NaN past `follow_up_`, the last training time, since the data say nothing about later ones.
+        """
         score = self._score(X)
-        return self.baseline_.survival(self.slope_ * score, times)
+        return _survival_within(self.follow_up_, self.baseline_, self.slope_ * score, times)
+
+    def predict_survival_function(self, X: Any) -> np.ndarray:
+        """A function of time for each patient, in the form that scikit-survival's scorers ask for."""
+        scores = self._score(X) * self.slope_
+        return np.array([SurvivalFunction(self.baseline_, score, self.follow_up_) for score in scores])
 
     def score(self, X: Any, y: np.ndarray) -> float:
         """Harrell's concordance of the risk score."""
         check_same_order(X, y=y)
         check_survival(y)
         return concordance(y, self.predict(X))
+
+    def _fit_baseline(
+        self, baseline: type[CoxBaseline] | type[AdditiveBaseline], family: Family, X: np.ndarray
+    ) -> None:
+        """Set `baseline_` and `follow_up_` from the training data, once the coefficients are kept."""
+        risk_sets = cast(RiskSets, family.samples)
+        self.baseline_ = baseline.fit(risk_sets, self.slope_ * self._training_score(X))
+        self.follow_up_ = float(risk_sets.time.max())

@@ -1,4 +1,7 @@
-"""From centred risk scores to survival curves."""
+"""From centred risk scores to survival curves.
+
+A baseline stays level past its last time. Estimators and signatures report nothing beyond their follow-up.
+"""
 
 from typing import NamedTuple
 
@@ -6,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from survsel.errors import RefusalError
-from survsel.solver.samples import last_at_risk
+from survsel.solver.risk_sets import RiskSets
 
 
 class CoxBaseline(NamedTuple):
@@ -16,20 +19,17 @@ class CoxBaseline(NamedTuple):
     log_hazard: np.ndarray
 
     @classmethod
-    def fit(cls, time: np.ndarray, event: np.ndarray, weight: np.ndarray, score: np.ndarray) -> "CoxBaseline":
-        order = np.argsort(-time[weight > 0], kind="stable")
-        time, event, weight, score = (column[weight > 0][order] for column in (time, event, weight, score))
-        log_at_risk = np.logaddexp.accumulate(score + np.log(weight))
-        times, group = np.unique(time[event], return_inverse=True)
-        last = last_at_risk(time, times)
-        return cls(
-            times, np.logaddexp.accumulate(np.log(np.bincount(group, weight[event])) - log_at_risk[last])
-        )
+    def fit(cls, risk_sets: RiskSets, score: np.ndarray) -> "CoxBaseline":
+        """`score` is in the user's row order."""
+        events = risk_sets.sum_at_same_time(risk_sets.weight * risk_sets.event)
+        rows = risk_sets.distinct_times()
+        rows = rows[events[rows] > 0]
+        log_increments = np.log(events[rows]) - risk_sets.log_sum_exp(risk_sets.arrange(score))[rows]
+        return cls(risk_sets.time[rows], np.logaddexp.accumulate(log_increments))
 
     def survival(self, score: np.ndarray, times: ArrayLike) -> np.ndarray:
-        log_hazard = np.append(-np.inf, self.log_hazard)[
-            np.searchsorted(self.times, _check(times), side="right")
-        ]
+        passed = np.searchsorted(self.times, check_times(times), side="right")
+        log_hazard = np.append(-np.inf, self.log_hazard)[passed]
         return np.exp(-np.exp(np.minimum(score[:, None] + log_hazard, 700.0)))
 
 
@@ -41,24 +41,16 @@ class AdditiveBaseline(NamedTuple):
     slope: np.ndarray
 
     @classmethod
-    def fit(
-        cls, time: np.ndarray, event: np.ndarray, weight: np.ndarray, score: np.ndarray
-    ) -> "AdditiveBaseline":
-        time, event, weight, score = (column[weight > 0] for column in (time, event, weight, score))
-        times, group = np.unique(time, return_inverse=True)
-        at_risk, total_score = (
-            np.cumsum(np.bincount(group, w)[::-1])[::-1] for w in (weight, weight * score)
-        )
-        slope = -total_score / at_risk
-        return cls(
-            times,
-            np.cumsum(np.bincount(group, weight * event) / at_risk + slope * np.diff(times, prepend=0.0)),
-            slope,
-        )
+    def fit(cls, risk_sets: RiskSets, score: np.ndarray) -> "AdditiveBaseline":
+        """`score` is in the user's row order."""
+        rows, weight = risk_sets.distinct_times(), risk_sets.weight
+        times, slope = risk_sets.time[rows], -risk_sets.mean(risk_sets.arrange(score))[rows]
+        jumps = (risk_sets.sum_at_same_time(weight * risk_sets.event) / risk_sets.sum(weight))[rows]
+        return cls(times, np.cumsum(jumps + slope * np.diff(times, prepend=0.0)), slope)
 
     def survival(self, score: np.ndarray, times: ArrayLike) -> np.ndarray:
         """The hazard can be negative, so each patient's cumulative hazard is its running maximum."""
-        at = np.minimum(_check(times), self.times[-1])
+        at = np.minimum(check_times(times), self.times[-1])
         passed = np.searchsorted(self.times, at, side="right")
         knots, hazard = np.append(0.0, self.times), np.append(0.0, self.hazard)
         now = hazard[passed] + (at - knots[passed]) * np.append(self.slope, 0.0)[passed] + score[:, None] * at
@@ -66,7 +58,7 @@ class AdditiveBaseline(NamedTuple):
         return np.exp(-np.maximum(now, highest[:, passed]))
 
 
-def _check(times: ArrayLike) -> np.ndarray:
+def check_times(times: ArrayLike) -> np.ndarray:
     at = np.atleast_1d(np.asarray(times, dtype=float))
     if at.ndim != 1 or not (at >= 0).all():
         raise RefusalError(f"times must be a list of numbers that are not negative, not {times!r}.")

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import clone
 
-from survsel.checks.inputs import check_genes, find_covariates
+from survsel.checks.inputs import check_genes, check_same_order, find_covariates
 from survsel.errors import RefusalError
 from survsel.methods.additive import AdditiveHazards
 from survsel.methods.base import LinearModel, SurvivalModel
@@ -61,7 +61,7 @@ def describe_method(name: str, adjusted: bool = False) -> str:
         if isinstance(model, Marsa)
         else f"with a {'p-value' if model.fdr is None else 'q-value'} up to {model.fdr or model.alpha:g}"
     )
-    joined = ", fitted with the covariates in one Cox model" * adjusted
+    joined = ", fitted with the covariates in one Cox model" if adjusted else ""
     return f"the sum of the one-gene Cox scores of the genes {genes}{joined}"
 
 
@@ -73,6 +73,7 @@ class WithCovariates(SurvivalModel):
 
     def fit(self, X: Any, y: np.ndarray) -> Self:
         """Select among the genes of X, of shape (n, n_features), then weigh their score."""
+        check_same_order(X, y=y)
         values, names = check_genes(X, len(y))
         covariates = find_covariates(self.unpenalized, values, names)
         genes = np.delete(values, covariates, axis=1)
@@ -89,7 +90,7 @@ class WithCovariates(SurvivalModel):
         )
         self._keep(names, coef, mean, sd, covariates)
         self._separating = np.delete(np.arange(len(coef)), covariates)[first._separating]
-        self.baseline_, self._lines = second.baseline_, first._describe()
+        self.baseline_, self.follow_up_, self._lines = second.baseline_, second.follow_up_, first._describe()
         return self
 
     def _describe(self) -> list[str]:

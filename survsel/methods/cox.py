@@ -5,28 +5,60 @@ from typing import Any
 
 import numpy as np
 
+from survsel.checks.inputs import check_weights
 from survsel.checks.outcome import check_survival
 from survsel.methods.base import SurvivalModel
 from survsel.methods.baseline_hazards import CoxBaseline
-from survsel.methods.penalized import LASSO, PARAMETERS, Data, PenalizedModel
-from survsel.solver.losses import COX
+from survsel.methods.penalized import LASSO, Data, PenalizedModel
+from survsel.solver.families import Cox
 from survsel.solver.penalties import Penalty
-from survsel.solver.samples import is_efron
 
 
 class PenalizedCox(PenalizedModel, SurvivalModel):
-    __doc__ = f"""Cox's proportional hazards model, minimising ``-loglik / n + sum p(|beta_j|)``.
+    """Cox's proportional hazards model, minimising ``-loglik / n + sum p(|beta_j|)``.
 
     Cross-validation maximises Verweij and van Houwelingen's log-likelihood. The automatic grid has 100
     lambdas, from the smallest that selects nothing down to 0.01 of it (1e-4 with more samples than genes).
 
     Parameters
     ----------
-    ties : {{"efron", "breslow"}}{PARAMETERS}
-    """
+    penalty : Lasso, ElasticNet, Scad, Mcp, Sica or Mub
+    lam : None, float or sequence of floats
+        None tunes on the automatic grid, a number fixes lambda (0 for no penalty), and a sequence tunes
+        among its values.
+    cv : int or list of (train, test) rows
+        A count gives shuffled folds, stratified by event or class, and fewer if there are fewer events.
+    cv_repeats : int
+        Partitions to tune on; the median of their lambdas is kept. A list in `cv` holds them all, in turn.
+    rule : {"min", "1se"}
+        The best lambda, or the largest within one standard error of it.
+    ties : {"efron", "breslow"}
+        How tied event times enter the likelihood.
+    unpenalized : column names or positions
+        Covariates that are always in the model.
+    standardize : bool
+        Penalise the coefficients of z-scored genes. They are returned on the scale of X either way.
+    n_lams : int
+        The length of the automatic grid.
+    lam_min_ratio : float, optional
+        Its last lambda as a share of its first.
+    early_stopping : bool
+        End the cross-validation once the best lambda is well behind.
+    random_state : int, RandomState or None
+        Seeds the folds.
 
-    _kind = COX
-    _title = "Cox model"
+    Attributes
+    ----------
+    coef_ : array of shape (n_features,)
+    signature_ : Series
+        The selected genes' coefficients. It may be empty.
+    lam_, shape_ : float
+        The lambda of the fit, and the penalty's `l1_ratio`, `a` or `tau`.
+    cv_results_ : DataFrame
+        The criterion (`loss`, lower is better) and its `se` for each repeat, lambda and shape tried.
+    follow_up_ : float
+        The last time in the training data. Survival beyond it is not predicted.
+    """
 
     def __init__(
         self,
@@ -59,11 +91,9 @@ class PenalizedCox(PenalizedModel, SurvivalModel):
         )
         self.ties = ties
 
-    def _is_efron(self) -> bool:
-        return is_efron(self.ties)
-
-    def _outcome(self, y: Any) -> tuple[np.ndarray, np.ndarray]:
-        return check_survival(y)
+    def _family(self, y: Any, sample_weight: Any) -> Cox:
+        time, event = check_survival(y)
+        return Cox(time, event, check_weights(sample_weight, len(time)), self.ties)
 
     def _finish(self, data: Data, y: Any, intercept: float) -> None:
-        self.baseline_ = CoxBaseline.fit(data.time, data.event, data.weight, self._training_score(data.X))
+        self._fit_baseline(CoxBaseline, data.family, data.X)

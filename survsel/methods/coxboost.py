@@ -7,20 +7,21 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from survsel.checks.inputs import check_genes, find_covariates
+from survsel.checks.inputs import check_genes, check_same_order, find_covariates
 from survsel.checks.outcome import check_survival
 from survsel.errors import RefusalError
-from survsel.methods.base import SurvivalModel
+from survsel.methods.base import SurvivalModel, describe_samples
 from survsel.methods.baseline_hazards import CoxBaseline
-from survsel.solver.design import Design
+from survsel.solver.blocks import BlockSolver
+from survsel.solver.families import Cox
 from survsel.solver.folds import Folds
-from survsel.solver.losses import COX, RESIDUAL, curve_each, new_state, values_at
-from survsel.solver.samples import Samples
-from survsel.solver.separation import separates
+from survsel.solver.kernels.losses import RESIDUAL, hessian_products, new_state, values_at
+from survsel.solver.null_model import fit_null_model
+from survsel.solver.standardize import Design
 from survsel.solver.threads import one_thread
 from survsel.wording import count
 
-_PENALTY_PER_EVENT = 9.0
+_PENALTY_PER_EVENT = 9.0  # so that a step goes about a tenth of the way
 
 
 class CoxBoost(SurvivalModel):
@@ -29,6 +30,8 @@ class CoxBoost(SurvivalModel):
     Each step gives the covariates one Newton step. It then adds ``U / (I + penalty)`` to the gene with the
     largest ``U^2 / (I + penalty)``, where U and I are its score and information at the current fit. Genes
     are z-scored with divisor n - 1, the penalty is 9 times the number of events, and ties are Efron's.
+    One Newton step barely moves a covariate with huge outliers, so with such a covariate boosting starts
+    from the covariates' exact fit.
 
     Parameters
     ----------
@@ -72,34 +75,34 @@ class CoxBoost(SurvivalModel):
         steps = self.max_steps if self.n_steps is None else self.n_steps
         if not isinstance(steps, numbers.Integral) or steps < 0:
             raise RefusalError(f"n_steps and max_steps must be whole numbers of at least 0, not {steps!r}.")
+        check_same_order(X, y=y)
         time, event = check_survival(y)
         values, names = check_genes(X, len(time))
-        covariates, weight = find_covariates(self.unpenalized, values, names), np.ones(len(time))
-        samples = Samples(COX, time, event, weight, efron=True)
-        folds = Folds(samples, values, event, self.cv, 1, self.random_state) if self.n_steps is None else None
-        design = Design(
-            values, samples, None if folds is None else folds.train, covariates, standardized=True
+        covariates, family = (
+            find_covariates(self.unpenalized, values, names),
+            Cox(time, event, np.ones(len(time))),
         )
+        folds = Folds(family, values, self.cv, 1, self.random_state) if self.n_steps is None else None
+        design = Design(values, family, None if folds is None else folds.train, covariates, standardized=True)
 
         models, losses = [], []
         for beta, etas, training_values in _Booster(design).run(steps):
             used = np.flatnonzero(beta != 0)
             models.append((used, beta[used]))
             if folds is not None:
-                losses.append(folds.loss(np.arange(len(etas) - 1), etas[1:], training_values[1:]).sum())
+                losses.append(folds.criterion(np.arange(len(etas) - 1), etas[1:], training_values[1:]).sum())
         self.n_steps_ = int(np.argmin(losses)) if losses else steps
         self.cv_results_ = pd.DataFrame({"n_steps": np.arange(len(losses)), "loss": np.array(losses)})
 
         used, beta = models[self.n_steps_]
         self._keep(names, np.zeros(design.n_genes), design.mean[:-1], design.sd[:-1], covariates)
-        self.coef_[used] = beta / design.sd[used]
-        self._separating = used[separates(values[:, used], samples)]
-        self._sizes = f"{count(len(time), 'sample')}, {count(int(event.sum()), 'event')}"
-        self.baseline_ = CoxBaseline.fit(time, event, weight, self._training_score(values))
+        self.coef_[used] = design.to_original_scale(used, beta[None])[0][0]
+        self._separating, self._sizes = used[family.separates(values[:, used])], describe_samples(family)
+        self._fit_baseline(CoxBaseline, family, values)
         return self
 
     def _describe(self) -> list[str]:
-        tuning = ", chosen by cross-validation" * (self.n_steps is None)
+        tuning = ", chosen by cross-validation" if self.n_steps is None else ""
         return [f"CoxBoost: {self._sizes}.", f"{count(self.n_steps_, 'step')}{tuning}."]
 
 
@@ -108,20 +111,24 @@ class _Booster:
 
     def __init__(self, design: Design) -> None:
         self.design, self.loss = design, design.loss
-        self.fits, n = np.arange(len(design.scale)), design.loss.weight.sum(axis=1, keepdims=True)
+        self.fits, n = np.arange(len(design.loss.table)), design.loss.weight.sum(axis=1, keepdims=True)
         # A fit's own z-score is the design's times this. The loss is per sample, and so is the penalty.
-        self.factor = design.unit[:, :-1] * np.sqrt((n - 1) / n)
-        self.factor[:, design.free] = 0.0
+        self.factor = design.score_scale[:, :-1] * np.sqrt((n - 1) / n)
+        self.factor[:, design.covariates] = 0.0
         self.penalty = _PENALTY_PER_EVENT * design.loss.events
         self.beta, self.eta = np.zeros(design.n_genes), np.zeros(design.loss.weight.shape)
         self.states = np.stack([new_state(design.loss) for _ in self.fits])
+        if len(design.skewed):
+            solver = BlockSolver(design, self.fits)
+            self.eta = fit_null_model(solver).eta[:, 0]
+            self.beta = solver.beta[0, :-1]
         self._evaluate()
 
     def run(self, n_steps: int) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         """After each step from 0: the first fit's coefficients, and every fit's eta and loss."""
         rough_factor = self.factor.astype(np.float32)
         for step in range(n_steps + 1):
-            if step != 1 and len(self.design.free):  # the first step's Newton step is that of step 0
+            if step != 1 and len(self.design.covariates):  # the first step's Newton step is that of step 0
                 self._update_covariates()
             if step:
                 sizes = np.abs(self.design.scores(self.states[:, RESIDUAL]))
@@ -137,17 +144,18 @@ class _Booster:
     def _derivatives(self, fit: int, genes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The genes' columns, their scores, and the Hessian times each column."""
         z = self.design.columns[self.design.rows(genes)]
-        curved = np.empty_like(z)
-        curve_each(self.loss, self.states[fit], z, curved)
-        return z, z @ self.states[fit, RESIDUAL], curved
+        products = np.empty_like(z)
+        hessian_products(self.loss, self.states[fit], z, products)
+        return z, z @ self.states[fit, RESIDUAL], products
 
     def _update_covariates(self) -> None:
-        steps, free = np.zeros((len(self.fits), len(self.design.free))), self.design.free
+        steps, covariates = np.zeros((len(self.fits), len(self.design.covariates))), self.design.covariates
         for fit in self.fits.tolist():
-            z, score, curved = self._derivatives(fit, free)
+            z, score, products = self._derivatives(fit, covariates)
             # The ridge keeps a level without events finite.
             steps[fit] = (
-                np.linalg.solve(z @ curved.T + 1e-9 * np.eye(len(z)), score) * self.design.unit[fit, free]
+                np.linalg.solve(z @ products.T + 1e-9 * np.eye(len(z)), score)
+                * self.design.score_scale[fit, covariates]
             )
         eta, before = self.eta, self.values
         for _ in range(60):  # halve any step that overshoots
@@ -156,17 +164,17 @@ class _Booster:
             if not (worse := self.values > before + 1e-12).any():
                 break
             steps[worse] /= 2
-        self.beta[free] += steps[0]
+        self.beta[covariates] += steps[0]
 
     def _update_best_gene(self, fit: int, sizes: np.ndarray) -> None:
         """U^2 / penalty bounds a gene's gain, so only scores near the largest need their information."""
         genes = np.array([sizes.argmax()])
         if sizes[genes[0]] == 0:
             return
-        for exact in (False, True):
-            z, score, curved = self._derivatives(fit, genes)
+        for exact in (False, True):  # first the highest score alone, whose gain sets the bound
+            z, score, products = self._derivatives(fit, genes)
             squares = self.factor[fit, genes] ** 2
-            steps = squares * score / (squares * np.einsum("gi,gi->g", z, curved) + self.penalty[fit])
+            steps = squares * score / (squares * np.einsum("gi,gi->g", z, products) + self.penalty[fit])
             best = np.argmax(steps * score)
             if not exact:
                 bound = min(np.sqrt(steps[0] * score[0] * self.penalty[fit]), sizes[genes[0]])

@@ -7,25 +7,55 @@ from scipy.special import expit
 from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 
+from survsel.checks.inputs import check_same_order, check_weights
 from survsel.checks.outcome import check_binary
-from survsel.methods.penalized import PARAMETERS, Data, PenalizedModel
-from survsel.solver.losses import LOGISTIC
+from survsel.methods.penalized import Data, PenalizedModel
+from survsel.solver.families import Logistic
 
 
 class PenalizedLogistic(ClassifierMixin, PenalizedModel):
-    __doc__ = f"""Logistic regression for two classes, minimising ``-loglik / n + sum p(|beta_j|)``.
+    """Logistic regression for two classes, minimising ``-loglik / n + sum p(|beta_j|)``.
 
     The second of the sorted classes is the positive one. Cross-validation maximises the held-out
     log-likelihood. The automatic grid is that of `PenalizedCox`.
 
     Parameters
-    ----------{PARAMETERS}
+    ----------
+    penalty : Lasso, ElasticNet, Scad, Mcp, Sica or Mub
+    lam : None, float or sequence of floats
+        None tunes on the automatic grid, a number fixes lambda (0 for no penalty), and a sequence tunes
+        among its values.
+    cv : int or list of (train, test) rows
+        A count gives shuffled folds, stratified by event or class, and fewer if there are fewer events.
+    cv_repeats : int
+        Partitions to tune on; the median of their lambdas is kept. A list in `cv` holds them all, in turn.
+    rule : {"min", "1se"}
+        The best lambda, or the largest within one standard error of it.
+    unpenalized : column names or positions
+        Covariates that are always in the model.
+    standardize : bool
+        Penalise the coefficients of z-scored genes. They are returned on the scale of X either way.
+    n_lams : int
+        The length of the automatic grid.
+    lam_min_ratio : float, optional
+        Its last lambda as a share of its first.
+    early_stopping : bool
+        End the cross-validation once the best lambda is well behind.
+    random_state : int, RandomState or None
+        Seeds the folds.
+
+    Attributes
+    ----------
+    coef_ : array of shape (n_features,)
+    signature_ : Series
+        The selected genes' coefficients. It may be empty.
+    lam_, shape_ : float
+        The lambda of the fit, and the penalty's `l1_ratio`, `a` or `tau`.
+    cv_results_ : DataFrame
+        The criterion (`loss`, lower is better) and its `se` for each repeat, lambda and shape tried.
     intercept_ : float
     classes_ : array of shape (2,)
     """
-
-    _kind = LOGISTIC
-    _title = "Logistic model"
 
     def decision_function(self, X: Any) -> np.ndarray:
         """The log odds of the positive class, of shape (n,)."""
@@ -40,14 +70,19 @@ class PenalizedLogistic(ClassifierMixin, PenalizedModel):
         positive = self.decision_function(X) > 0
         return self.classes_[positive.astype(int)]
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of classes predicted correctly."""
+        check_same_order(X, y=y, sample_weight=sample_weight)
+        return super().score(X, y, sample_weight)
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
         return tags
 
-    def _outcome(self, y: Any) -> tuple[np.ndarray, np.ndarray]:
+    def _family(self, y: Any, sample_weight: Any) -> Logistic:
         _, positive = check_binary(y)
-        return np.zeros(len(positive)), positive
+        return Logistic(positive, check_weights(sample_weight, len(positive)))
 
     def _finish(self, data: Data, y: Any, intercept: float) -> None:
         self.classes_, self.intercept_ = check_binary(y)[0], intercept

@@ -10,16 +10,13 @@ from scipy.stats import false_discovery_control
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from survsel.checks.inputs import check_genes, find_columns, labels
+from survsel.checks.inputs import check_genes, check_same_order, find_columns, labels
 from survsel.checks.outcome import check_survival
 from survsel.errors import RefusalError
-from survsel.methods.base import SurvivalModel
+from survsel.methods.base import SurvivalModel, describe_samples
 from survsel.methods.baseline_hazards import CoxBaseline
-from survsel.solver.losses import COX
-from survsel.solver.samples import Samples, is_efron
-from survsel.solver.separation import separates
+from survsel.solver.families import Cox
 from survsel.solver.univariate import UnivariateCox
-from survsel.wording import count
 
 
 class GeneTests(NamedTuple):
@@ -27,8 +24,6 @@ class GeneTests(NamedTuple):
 
     X: np.ndarray
     names: pd.Index | None
-    time: np.ndarray
-    event: np.ndarray
     cox: UnivariateCox
     mean: np.ndarray
     sd: np.ndarray
@@ -43,9 +38,11 @@ class GeneTests(NamedTuple):
 
 
 def run_tests(X: Any, y: np.ndarray, ties: str) -> GeneTests:
+    check_same_order(X, y=y)
     time, event = check_survival(y)
-    values, names = check_genes(X, n := len(time))
-    cox = UnivariateCox(Samples(COX, time, event, np.ones(n), efron=is_efron(ties)))
+    n = len(time)
+    values, names = check_genes(X, n)
+    cox = UnivariateCox(Cox(time, event, np.ones(n), ties))
     fits, null = cox.fit(values), cox.fit(np.zeros((n, 1))).value[0]
     informative = (fits.sd > 0) & ((fits.information > 1e-12) | (fits.slope != 0))
     sd = np.where(informative, fits.sd, np.inf)
@@ -54,10 +51,8 @@ def run_tests(X: Any, y: np.ndarray, ties: str) -> GeneTests:
     # Newton's method runs a monotone likelihood out to a steep slope or to no information.
     monotone = informative & ((np.abs(fits.slope) > 2) | (fits.information < 1e-6))
     if monotone.any():
-        monotone[monotone] = separates(values[:, monotone], cox.samples)
-    return GeneTests(
-        values, names, time, event, cox, fits.mean, fits.sd, fits.slope / sd, se, statistic, monotone
-    )
+        monotone[monotone] = cox.family.separates(values[:, monotone])
+    return GeneTests(values, names, cox, fits.mean, fits.sd, fits.slope / sd, se, statistic, monotone)
 
 
 def single_gene_cox(X: Any, y: np.ndarray, *, ties: str = "efron") -> pd.DataFrame:
@@ -97,11 +92,10 @@ class SummedScoreModel(SurvivalModel):
         coef[selected] = tests.coef[selected]
         self._keep(tests.names, coef, tests.mean, tests.sd, covariates)
         self._separating = np.flatnonzero(tests.monotone & (coef != 0))
-        self._sizes = f"{count(len(tests.event), 'sample')}, {count(int(tests.event.sum()), 'event')}"
-        score = self._training_score(tests.X)
-        fit = tests.cox.fit(score[:, None])
+        self._sizes = describe_samples(tests.cox.family)
+        fit = tests.cox.fit(self._training_score(tests.X)[:, None])
         self.slope_ = float(fit.slope[0] / (fit.sd[0] or 1.0))
-        self.baseline_ = CoxBaseline.fit(tests.time, tests.event, np.ones(len(score)), self.slope_ * score)
+        self._fit_baseline(CoxBaseline, tests.cox.family, tests.X)
 
 
 class SingleGeneTest(TransformerMixin, SummedScoreModel):

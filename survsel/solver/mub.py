@@ -1,153 +1,170 @@
-"""MUB: the refinement of a Lasso fit under Lee and Oh's unbounded penalty."""
+"""MUB: the refinement of a Lasso fit under Lee and Oh's unbounded penalty.
+
+Each step replaces the penalty by the ridge that touches it at the present fit. Those steps are slow near
+the end, so exact Newton steps take over once the coefficients have settled.
+"""
 
 import numpy as np
 
-from survsel.solver import losses
-from survsel.solver.active_set import (
-    BEND,
+from survsel.solver.kernels.block import (
+    CONVERGED,
+    ETA_MODERATE,
+    SATURATED,
+    UNCONVERGED,
+    Block,
+    eta_of_genes,
+    load_fit,
+    save_fit,
+)
+from survsel.solver.kernels.jit import ZERO, inlined, inner, kernel
+from survsel.solver.kernels.linalg import add_multiple, copy, dots, factorize, solve_factorized
+from survsel.solver.kernels.losses import ETA, RESIDUAL, SAMPLE_WEIGHT, Loss, is_no_worse
+from survsel.solver.kernels.working_set import (
     BETA,
-    CURVATURE,
+    COLUMN_ROW,
     LAPACK,
     LAST_SCORE,
     OLD_BETA,
     PANEL,
-    PULL,
-    ROWS,
-    SCALE,
+    PENALIZED_SCORE,
+    PENALTY_CURVATURE,
+    PENALTY_SCALE,
+    PENALTY_WEIGHT,
+    RIDGE,
     SCORE,
+    SCORE_SCALE,
     STEP,
     TREND,
-    UNIT,
-    WEIGHT,
-    Work,
+    WorkingSet,
     gather_active,
     hessian_rows,
     move_to_beta,
 )
-from survsel.solver.block import SATURATED, SOUND, UNCONVERGED, Block, extreme_eta, load_fit, save_fit
-from survsel.solver.jit import ZERO, inlined, inner, kernel
-from survsel.solver.linalg import add_multiple, copy, dots, factorize, solve_factorized
-from survsel.solver.losses import ETA, RESIDUAL, Loss, is_no_worse
 from survsel.solver.penalties import MUB_DROPS_BELOW, mub_terms
 
 _SETTLED = 0.1  # exact Newton steps take over once no coefficient moves by more than this share
 _NEAR = 0.5  # a change in eta that leaves the Hessian good enough
 _STALE = 200  # steps. Where the penalty nearly cancels the Hessian, an old one can circle for ever.
 _MAX_STEPS = 5000
-# Rows that only a path needs hold a gene's place and entry in that Hessian.
+# Two rows that only a path needs are reused: for a gene's place in the kept Hessian, and its diagonal entry.
 _KEPT_AS, _DIAGONAL = LAST_SCORE, TREND
 
 
 @inner
-def _penalize(work: Work, size: int, total: float, sigma: float, tau: float, exact: bool) -> float:
-    """Return the penalty. Set PULL to minus its gradient, and BEND to its curvature or its ridge weight."""
+def _penalize(
+    work: WorkingSet, n_active: int, n_samples: float, sigma: float, tau: float, exact: bool
+) -> float:
+    """Return the penalty. Set the penalised scores, and the penalty's `exact` curvature or its ridge's."""
     genes, penalty = work.genes, 0.0
-    for j in range(size):
-        beta, scale = genes[BETA, j], genes[SCALE, j]
-        value, ridge, bend = mub_terms(max(scale * abs(beta), 1e-100), sigma, tau)
-        factor = scale * scale / total
-        value, ridge, bend = value / total, ridge * factor, bend * factor
-        if genes[WEIGHT, j] == 0:
-            ridge = bend = genes[CURVATURE, j]
+    for j in range(n_active):
+        beta, scale = genes[BETA, j], genes[PENALTY_SCALE, j]
+        value, ridge, curvature = mub_terms(max(scale * abs(beta), 1e-100), sigma, tau)
+        factor = scale * scale / n_samples
+        value, ridge, curvature = value / n_samples, ridge * factor, curvature * factor
+        if genes[PENALTY_WEIGHT, j] == 0:
+            ridge = curvature = genes[RIDGE, j]
             value = ridge * beta * beta / 2
         penalty += value
-        genes[PULL, j], genes[BEND, j] = -ridge * beta, bend if exact else ridge
+        genes[PENALIZED_SCORE, j], genes[PENALTY_CURVATURE, j] = (
+            genes[SCORE, j] - ridge * beta,
+            curvature if exact else ridge,
+        )
     return penalty
 
 
 @inner
-def _update_hessian(work: Work, size: int, anyway: bool) -> None:
+def _update_hessian(work: WorkingSet, n_active: int, anyway: bool) -> None:
     """Keep the loss's Hessian above the diagonal, which LAPACK leaves alone, until eta has moved."""
     eta, eta_then, far = work.state[ETA], work.state[PANEL], 0
     for i in range(len(eta)):
         far += abs(eta[i] - eta_then[i]) > _NEAR
     if far or anyway:
-        hessian_rows(work, ZERO, size)
+        hessian_rows(work, ZERO, n_active)
         copy(eta, eta_then)
-        for j in range(size):
+        for j in range(n_active):
             work.genes[_KEPT_AS, j], work.genes[_DIAGONAL, j] = j, work.inverse[j, j]
             for i in range(j):
                 work.inverse[i, j] = work.inverse[j, i]
 
 
 @inlined
-def _newton_step(work: Work, size: int) -> float:
+def _newton_step(work: WorkingSet, n_active: int) -> float:
     """Set STEP, and return the largest share by which it moves a gene (infinite if there is no step)."""
     genes, largest = work.genes, 0.0
-    for j in range(size):
+    for j in range(n_active):
         kept = np.uintp(genes[_KEPT_AS, j])
         for i in range(j):
             work.inverse[j, i] = work.inverse[np.uintp(genes[_KEPT_AS, i]), kept]
-        work.inverse[j, j] = genes[BEND, j] + (1 + 1e-10) * genes[_DIAGONAL, j]
-        genes[STEP, j] = genes[SCORE, j] + genes[PULL, j]
-    if not factorize(work.inverse, size, work.labels[LAPACK]):
+        work.inverse[j, j] = genes[PENALTY_CURVATURE, j] + (1 + 1e-10) * genes[_DIAGONAL, j]
+        genes[STEP, j] = genes[PENALIZED_SCORE, j]
+    if not factorize(work.inverse, n_active, work.labels[LAPACK]):
         return np.inf
     solve_factorized(work.inverse, genes[STEP], work.labels[LAPACK])
-    for j in range(size):
-        if genes[WEIGHT, j] > 0:
+    for j in range(n_active):
+        if genes[PENALTY_WEIGHT, j] > 0:
             largest = max(largest, abs(genes[STEP, j] / genes[BETA, j]))
     return largest
 
 
 @inlined
-def _refine(work: Work, size: int, lam: float, tau: float, tolerance: float) -> tuple[int, float]:
-    genes, total, moved, wait = work.genes, 0.0, np.inf, 0
-    for weight in work.state[losses.WEIGHT]:
-        total += weight
-    sigma = 1 / (total * lam * total * lam)
-    value = move_to_beta(work, size)
+def _refine(
+    work: WorkingSet, n_active: int, n_samples: float, lam: float, tau: float, tolerance: float
+) -> tuple[int, float]:
+    """Go from the Lasso's fit to MUB's. Return the status and the loss."""
+    genes, moved, wait = work.genes, np.inf, 0
+    sigma = 1 / (n_samples * lam * n_samples * lam)
+    value = move_to_beta(work, n_active)
     for steps in range(_MAX_STEPS):
-        dots(work.columns, work.labels[ROWS, :size], work.state[RESIDUAL], genes[SCORE])
-        exact, worst, wait = moved < _SETTLED and wait <= 0, 0.0, wait - 1
-        objective = value + _penalize(work, size, total, sigma, tau, exact)
-        for j in range(size):
-            worst = max(worst, abs(genes[SCORE, j] + genes[PULL, j]) * genes[UNIT, j])
-        if worst <= tolerance * lam:
-            return SATURATED if extreme_eta(work.state) else SOUND, value
-        _update_hessian(work, size, steps % _STALE == 0)
-        moved = _newton_step(work, size)
+        dots(work.columns, work.labels[COLUMN_ROW, :n_active], work.state[RESIDUAL], genes[SCORE])
+        exact, violation, wait = moved < _SETTLED and wait <= 0, 0.0, wait - 1
+        objective = value + _penalize(work, n_active, n_samples, sigma, tau, exact)
+        for j in range(n_active):
+            violation = max(violation, abs(genes[PENALIZED_SCORE, j]) * genes[SCORE_SCALE, j])
+        if violation <= tolerance * lam:
+            return CONVERGED if eta_of_genes(work, n_active) == ETA_MODERATE else SATURATED, value
+        _update_hessian(work, n_active, steps % _STALE == 0)
+        moved = _newton_step(work, n_active)
         if exact and moved > 3 * _SETTLED:  # it could leave the basin that the ridge steps are in
             wait = 3
             continue
         if moved == np.inf:
             break
-        copy(genes[BETA, :size], genes[OLD_BETA])
+        copy(genes[BETA, :n_active], genes[OLD_BETA])
         for halvings in range(40):
-            copy(genes[OLD_BETA, :size], genes[BETA])
-            add_multiple(genes[BETA, :size], 1 / (1 << halvings), genes[STEP])
-            value = move_to_beta(work, size)
-            if is_no_worse(
-                value + _penalize(work, size, total, sigma, tau, exact), objective, work.state.shape[1]
-            ):
+            copy(genes[OLD_BETA, :n_active], genes[BETA])
+            add_multiple(genes[BETA, :n_active], 1 / (1 << halvings), genes[STEP])
+            value = move_to_beta(work, n_active)
+            penalty = _penalize(work, n_active, n_samples, sigma, tau, exact)
+            if is_no_worse(value + penalty, objective, work.state.shape[1]):
                 break
         dropped = False
-        for j in range(size):
-            if genes[WEIGHT, j] > 0 and genes[SCALE, j] * abs(genes[BETA, j]) < MUB_DROPS_BELOW:
+        for j in range(n_active):
+            if (
+                genes[PENALTY_WEIGHT, j] > 0
+                and genes[PENALTY_SCALE, j] * abs(genes[BETA, j]) < MUB_DROPS_BELOW
+            ):
                 genes[BETA, j], dropped = 0.0, True
         if dropped:
-            size = gather_active(work, size)
-            value = move_to_beta(work, size)
+            n_active = gather_active(work, n_active)
+            value = move_to_beta(work, n_active)
     return UNCONVERGED, value
 
 
 @kernel
-def refine_block(loss: Loss, work: Work, block: Block, tau: float) -> None:
-    """Turn the Lasso solutions in block.beta into MUB's."""
-    for member in range(len(block.fits)):
-        for index in range(block.length[member]):
-            size, lam = (
-                load_fit(
-                    work,
-                    loss.fits[block.fits[member]],
-                    block.rows[member],
-                    block.genes[member],
-                    block.beta[member, index],
-                ),
-                block.lams[member, index],
-            )
-            ending, value = _refine(work, size, lam, tau, block.tolerance[member, index])
-            if ending != SOUND:
-                block.length[member], block.ending[member] = index, ending
+def refine_block(loss: Loss, work: WorkingSet, block: Block, tau: float, mean_weight: float) -> None:
+    """Turn the Lasso solutions in block.beta into MUB's.
+
+    MUB depends on the number of samples, so weights are counted in units of their mean.
+    """
+    for fit in range(len(block.loss_rows)):
+        total_weight = 0.0
+        for weight in loss.table[block.loss_rows[fit], SAMPLE_WEIGHT]:
+            total_weight += weight
+        for index in range(block.length[fit]):
+            n_active = load_fit(work, loss, block, fit, index)
+            lam, tolerance = block.lams[fit, index], block.tolerance[fit, index]
+            status, value = _refine(work, n_active, total_weight / mean_weight, lam, tau, tolerance)
+            if status != CONVERGED:
+                block.length[fit], block.status[fit] = index, status
                 break
-            block.value[member, index] = value
-            save_fit(work, block.beta[member, index], block.eta[member, index], block.residual[member, index])
+            save_fit(work, block, fit, index, value)

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from survsel.errors import RefusalError
-from survsel.solver.jit import inner, kernel, scalar
-from survsel.solver.vecmath import log
+from survsel.solver.kernels.jit import inner, kernel, scalar
+from survsel.solver.kernels.vecmath import log
 
 ELASTIC_NET, SCAD, MCP, SICA, MUB = range(5)
 MUB_DROPS_BELOW = 1e-6  # MUB approaches zero without reaching it
@@ -20,7 +20,7 @@ MUB_DROPS_BELOW = 1e-6  # MUB approaches zero without reaching it
 class Penalty:
     """A penalty p(t) on the size t of each standardised coefficient."""
 
-    kind: ClassVar[int]
+    kind: ClassVar[int] = -1  # the number by which the kernels know it
     shape_name: ClassVar[str] = "a"
 
     @property
@@ -32,6 +32,18 @@ class Penalty:
     def pilot(self) -> tuple[int, float]:
         """The kind and shape whose path is followed. Any other shape is refined from it."""
         return self.kind, self.shapes[0]
+
+    @property
+    def has_convex_pilot(self) -> bool:
+        return self.pilot[0] == ELASTIC_NET
+
+    def check_formulas(self) -> None:
+        """Refuse a penalty whose kind `terms` or `threshold` does not know."""
+        kind, shape = self.pilot
+        if math.isnan(terms(kind, 1.0, 1.0, shape)[0] + threshold.py_func(kind, 1.0, 1.0, 1.0, shape)):
+            raise RefusalError(
+                f"{type(self).__name__} has no formula. Add it to `terms` and `threshold` in {__name__}."
+            )
 
     def value(self, coef: ArrayLike, lam: float) -> np.ndarray:
         """The penalty on each of these coefficients. It needs one value of the shape parameter."""
@@ -51,9 +63,10 @@ class Penalty:
         return terms(self.kind, float(t), lam, shape)[0]
 
     def _threshold(self, x: float, lam: float, shape: float) -> float:
-        return step(self.kind, float(x), 1.0, float(lam), shape)
+        return threshold(self.kind, float(x), 1.0, float(lam), shape)
 
     def _only_shape(self) -> float:
+        self.check_formulas()
         self._require(len(self.shapes) == 1, f"one value of {self.shape_name} for this")
         return self.shapes[0]
 
@@ -189,11 +202,14 @@ def terms(kind: int, t: float, lam: float, a: float) -> tuple[float, float, floa
         inverse = 1 / (a + t)
         slope = lam * a * (a + 1) * inverse * inverse
         return lam * (a + 1) * t * inverse, slope, -2 * slope * inverse
-    straight = lam if kind == SCAD else 0.0  # both bend from here to a * lam, and are flat beyond
-    bend = -1 / (a - 1) if kind == SCAD else -1 / a
-    capped = min(t, a * lam)
-    bent = max(capped - straight, 0.0)
-    return lam * capped + bend * bent * bent / 2, lam + bend * bent, bend if straight <= t < a * lam else 0.0
+    if SCAD <= kind <= MCP:  # both are straight up to `knot`, curved up to a * lam, and flat beyond
+        knot = lam if kind == SCAD else 0.0
+        curvature = -1 / (a - 1) if kind == SCAD else -1 / a
+        capped = min(t, a * lam)
+        curved = max(capped - knot, 0.0)
+        value, slope = lam * capped + curvature * curved * curved / 2, lam + curvature * curved
+        return value, slope, curvature if knot <= t < a * lam else 0.0
+    return math.nan, math.nan, math.nan
 
 
 @scalar
@@ -206,48 +222,52 @@ def mub_terms(t: float, sigma: float, tau: float) -> tuple[float, float, float]:
 
 
 @kernel
-def step(kind: int, x: float, h: float, lam: float, a: float) -> float:
-    """The global minimiser over t >= 0 of  h (t - x)^2 / 2 + p(t),  for x >= 0."""
+def threshold(kind: int, x: float, h: float, lam: float, a: float) -> float:
+    """The thresholding rule: the global minimiser over t >= 0 of  h (t - x)^2 / 2 + p(t),  for x >= 0."""
     if kind == ELASTIC_NET:
         return max(h * x - lam * a, 0.0) / (h + lam * (1 - a))
     if kind == SICA:
+        # The largest root of a cubic, if there is one and it is better than zero.
         s, c = a + x, lam / h * a * (a + 1)
         if 27 * c >= 4 * s * s * s:
             return 0.0
         t = s / 3 * (1 + 2 * math.cos(math.acos(1 - 27 * c / (2 * s * s * s)) / 3)) - a
         return t if t > 0 and t / 2 + lam / h * (a + 1) / (a + t) < x else 0.0
-    straight = lam if kind == SCAD else 0.0
-    bend = terms(kind, straight, lam, a)[2]
-    near, far = min(max(x - lam / h, 0.0), straight), max(x, a * lam)
-    if h + bend > 0:  # convex: the pieces' minimisers line up
-        middle = (h * x - lam + bend * straight) / (h + bend)
-        return near if middle <= straight else min(middle, far)
-    at_near = h * (near - x) * (near - x) / 2 + terms(kind, near, lam, a)[0]
-    at_far = h * (far - x) * (far - x) / 2 + terms(kind, far, lam, a)[0]
-    return near if at_near <= at_far else far
+    if SCAD <= kind <= MCP:
+        knot = lam if kind == SCAD else 0.0
+        curvature = terms(kind, knot, lam, a)[2]
+        # The minimisers on the straight piece and on the flat one.
+        near, far = min(max(x - lam / h, 0.0), knot), max(x, a * lam)
+        if h + curvature > 0:  # the sum is convex
+            middle = (h * x - lam + curvature * knot) / (h + curvature)
+            return near if middle <= knot else min(middle, far)
+        at_near = h * (near - x) * (near - x) / 2 + terms(kind, near, lam, a)[0]
+        at_far = h * (far - x) * (far - x) / 2 + terms(kind, far, lam, a)[0]
+        return near if at_near <= at_far else far
+    return math.nan
 
 
 @inner
 def entry_score(kind: int, h: float, lam: float, a: float) -> float:
-    """The largest score at which the step leaves a gene out."""
+    """The largest score at which thresholding leaves a gene out."""
     low, high = 0.0, terms(kind, 0.0, lam, a)[1]
-    if step(kind, high * (1 - 1e-9) / h, h, lam, a) == 0:
+    if threshold(kind, high * (1 - 1e-9) / h, h, lam, a) == 0:
         return high
     while high - low > 1e-5 * high:
         middle = (low + high) / 2
-        low, high = (middle, high) if step(kind, middle / h, h, lam, a) == 0 else (low, middle)
+        low, high = (middle, high) if threshold(kind, middle / h, h, lam, a) == 0 else (low, middle)
     return low
 
 
 @kernel
 def largest_lam(kind: int, a: float, scores: np.ndarray, curvatures: np.ndarray) -> float:
-    """The smallest lambda at which the step leaves every gene out."""
+    """The smallest lambda at which thresholding leaves every gene out."""
     high = 1e-300
     for j in range(len(scores)):
         h, low = curvatures[j], high
-        while step(kind, scores[j] / h, h, high, a) > 0:
+        while threshold(kind, scores[j] / h, h, high, a) > 0:
             low, high = high, max(2 * high, scores[j])
         while high - low > 1e-13 * high:
             middle = (low + high) / 2
-            low, high = (middle, high) if step(kind, scores[j] / h, h, middle, a) > 0 else (low, middle)
+            low, high = (middle, high) if threshold(kind, scores[j] / h, h, middle, a) > 0 else (low, middle)
     return high

@@ -4,16 +4,35 @@ Its products are too small to gain from more, idle threads spin and slow it many
 machine, and sums would depend on the number of cores. Resamples and replicates are what runs in parallel.
 """
 
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
 
 from threadpoolctl import ThreadpoolController
 
-_controller = cache(ThreadpoolController)  # finding the libraries takes longer than a small fit
+_lock, _blas_limit, _fits_running = threading.Lock(), ExitStack(), 0
+
+
+@cache  # finding the libraries takes longer than a small fit
+def _libraries() -> dict[str, ThreadpoolController]:
+    found = ThreadpoolController()
+    return {api: found.select(user_api=api) for api in ("blas", "openmp")}
 
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    with _controller().limit(limits=1):
-        yield
+    """BLAS has one setting for all threads, so the first fit to start sets it and the last restores it."""
+    global _fits_running
+    with _lock:
+        if not _fits_running:
+            _blas_limit.enter_context(_libraries()["blas"].limit(limits=1))
+        _fits_running += 1
+    try:
+        with _libraries()["openmp"].limit(limits=1):
+            yield
+    finally:
+        with _lock:
+            _fits_running -= 1
+            if not _fits_running:
+                _blas_limit.close()

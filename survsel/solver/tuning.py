@@ -6,18 +6,18 @@ from statistics import median
 
 import numpy as np
 
-from survsel.solver.design import Design
+from survsel.solver.continuation import Continuation, Segment
 from survsel.solver.folds import Folds
 from survsel.solver.path import Grid, warn_if_unconverged
 from survsel.solver.penalties import ELASTIC_NET, MUB, Penalty
-from survsel.solver.tracer import Tracer
+from survsel.solver.standardize import Design
 
 FOLD_TOLERANCE = 5e-4  # a fold's fit only places a point on the curve
 # The search stops this many lambdas past the best one, once it is this much log-likelihood worse.
 # benchmarks/early_stopping.py measures how often that agrees with the whole path.
 PATIENCE = 5
 CONVEX_MARGIN, CONCAVE_MARGIN = 7.0, 10.0  # a concave fit jumps, so its curve comes back from further
-HOPELESS = 50.0  # the margin of the path that other shapes are refined from: they rarely recover from it
+PILOT_MARGIN = 50.0  # once the pilot is this much worse, the shapes refined from it rarely recover
 
 
 @dataclass(frozen=True)
@@ -29,14 +29,18 @@ class Curves:
     loss: np.ndarray
     se: np.ndarray
 
+    @classmethod
+    def empty(cls, shapes: tuple[float, ...]) -> "Curves":
+        nothing = np.empty((0, 0, len(shapes)))
+        return cls(np.empty(0), shapes, nothing, nothing)
+
     def choose(self, rule: str) -> tuple[float, float]:
         """The median of the repeats' lambdas, and the shape of the repeat nearest to it."""
         choices = []
         for loss, se in zip(np.fmin(self.loss, np.inf), self.se, strict=True):
-            slack = (
-                1e-10 * abs(loss.min()) if np.isfinite(loss.min()) else 0.0
-            )  # rounding must not break a tie
-            index, shape = np.argwhere(loss <= loss.min() + slack)[0]
+            lowest = loss.min()
+            rounding = 1e-10 * abs(lowest) if np.isfinite(lowest) else 0.0  # which must not break a tie
+            index, shape = np.argwhere(loss <= lowest + rounding)[0]
             if rule == "1se":
                 index = int(np.argmax(loss[:, shape] <= loss[index, shape] + se[index, shape]))
             choices.append((self.lams[index], self.shapes[shape]))
@@ -50,63 +54,67 @@ class Curves:
 
 
 def cross_validate(design: Design, folds: Folds, penalty: Penalty, grid: Grid, *, stop_early: bool) -> Curves:
-    n_lams, n_repeats = len(grid.lams), folds.repeat[-1] + 1
-    tracer = Tracer(design, penalty, 1 + np.arange(len(folds.repeat)))
+    """Move all folds down the grid a few lambdas at a time, until each repeat's curve has turned up."""
+    n_folds, n_lams, n_repeats = len(folds.repeat), len(grid.lams), folds.repeat[-1] + 1
+    fits = Continuation(design, penalty, 1 + np.arange(n_folds))
     # The whole-data path decides where too many genes end the grid, so the folds get more room.
-    tracer.begin(grid.lams, np.full(n_lams, FOLD_TOLERANCE), penalty.shapes, grid.most_genes * 5 // 4 + 5)
-    convex = penalty.kind == ELASTIC_NET
-    unit, margin = folds.log_likelihood_unit(), CONVEX_MARGIN if convex else CONCAVE_MARGIN
-    pilot = [s for s, shape in enumerate(penalty.shapes) if (penalty.kind, shape) == penalty.pilot]
-    first_folds = np.searchsorted(folds.repeat, np.arange(n_repeats))
-    wanted = np.flatnonzero(grid.wanted)
+    fits.begin(grid.lams, np.full(n_lams, FOLD_TOLERANCE), penalty.shapes, grid.most_genes * 5 // 4 + 5)
+    first_folds, wanted = np.searchsorted(folds.repeat, np.arange(n_repeats)), np.flatnonzero(grid.wanted)
 
-    # Lambdas to try before the next look at the curve. Overshooting costs little only on a plain convex path.
-    stride = 3 * PATIENCE if convex else PATIENCE
-    losses = np.full((len(folds.repeat), n_lams, len(penalty.shapes)), np.nan)
-    horizon = np.full(n_repeats, wanted[min(2 * PATIENCE, stride, len(wanted) - 1)] + 1)
-    searching, stop = set(range(n_repeats)), np.full(n_repeats, len(wanted))
+    # The most lambdas between two looks at the curve. Overshooting costs little only on a convex path.
+    stride = 3 * PATIENCE if penalty.kind == ELASTIC_NET else PATIENCE
+    losses = np.full((n_folds, n_lams, len(penalty.shapes)), np.nan)
+    tried = np.full(n_repeats, min(2 * PATIENCE + 1, stride + 1, len(wanted)))  # of the wanted lambdas
+    searching = set(range(n_repeats))
     while searching:
-        for stretch in tracer.advance(horizon[folds.repeat]):
-            row, step = np.nonzero(np.arange(stretch.eta.shape[1]) < stretch.length[:, None])
-            members = stretch.members[row]
-            etas = stretch.eta.reshape(-1, design.samples.width)
-            held_out = folds.loss(members, etas, stretch.value[row, step], row * stretch.eta.shape[1] + step)
-            losses[members, stretch.start[row] + step, stretch.shape] = held_out
-        curves = np.add.reduceat(losses, first_folds)[:, wanted] / unit
+        for segment in fits.advance(wanted[tried - 1][folds.repeat] + 1):
+            _record_held_out(segment, folds, losses)
+        curves = np.add.reduceat(losses, first_folds)[:, wanted] / folds.criterion.unit
         for repeat in tuple(searching):
-            reached = np.searchsorted(wanted, horizon[repeat])
-            curve = curves[repeat, :reached]
-            more = _steps_to_go(np.fmin.reduce(curve, axis=1).tolist(), margin)
-            for s in pilot:
-                more = min(more, _steps_to_go(curve[:, s].tolist(), HOPELESS))
+            curve = curves[repeat, : tried[repeat]]
+            more = _lams_to_go(curve, penalty)
             if more <= 0 and not stop_early:
                 more = stride  # carry on from the very same fits, so that only stopping differs
             if penalty.kind == MUB and stop_early:
-                tracer.abandon(folds.repeat == repeat, _left_behind(curve))
-            if more > 0 and reached < len(wanted):
-                horizon[repeat] = wanted[min(reached + min(more, stride), len(wanted)) - 1] + 1
-            else:
-                stop[repeat] = reached + min(more, 0)
+                fits.abandon(folds.repeat == repeat, _shapes_past_their_best(curve))
+            if more > 0 and tried[repeat] < len(wanted):
+                tried[repeat] = min(tried[repeat] + min(more, stride), len(wanted))
+            else:  # forget any lambdas past the point at which the rule was met
+                losses[folds.repeat == repeat, wanted[tried[repeat] + min(more, 0) - 1] + 1 :] = np.nan
                 searching.remove(repeat)
-    warn_if_unconverged(tracer, grid.lams)
+    warn_if_unconverged(fits, grid.lams)
 
     losses = losses[:, wanted]
-    for repeat in range(n_repeats):
-        losses[folds.repeat == repeat, stop[repeat] :] = np.nan
-    se = np.array(
-        [folds.standard_error(repeat, losses[folds.repeat == repeat]) for repeat in range(n_repeats)]
-    )
-    return Curves(grid.lams[wanted], penalty.shapes, np.add.reduceat(losses, first_folds), se)
+    se = [folds.standard_error(repeat, losses[folds.repeat == repeat]) for repeat in range(n_repeats)]
+    return Curves(grid.lams[wanted], penalty.shapes, np.add.reduceat(losses, first_folds), np.array(se))
 
 
-def _left_behind(curves: np.ndarray) -> np.ndarray:
+def _record_held_out(segment: Segment, folds: Folds, losses: np.ndarray) -> None:
+    _, longest, width = segment.eta.shape
+    row, step = np.nonzero(np.arange(longest) < segment.length[:, None])
+    fold, etas = segment.fits[row], segment.eta.reshape(-1, width)
+    held_out = folds.criterion(fold, etas, segment.value[row, step], row * longest + step)
+    losses[fold, segment.start[row] + step, segment.shape_index] = held_out
+
+
+def _shapes_past_their_best(curves: np.ndarray) -> np.ndarray:
     """The shapes that are well past their own best lambda, and far worse than the best of all."""
     curves = np.fmin(curves, np.inf)
     return (curves.argmin(axis=0) < len(curves) - PATIENCE) & (curves[-1] >= curves.min() + CONCAVE_MARGIN)
 
 
-def _steps_to_go(curve: list[float], margin: float) -> int:
+def _lams_to_go(curves: np.ndarray, penalty: Penalty) -> int:
     """A guess at how many more lambdas the search needs; or, if it is over, minus those it did not need."""
+    margin = CONVEX_MARGIN if penalty.kind == ELASTIC_NET else CONCAVE_MARGIN
+    more = _lams_until_worse(np.fmin.reduce(curves, axis=1).tolist(), margin)
+    for index, shape in enumerate(penalty.shapes):
+        if (penalty.kind, shape) == penalty.pilot:
+            more = min(more, _lams_until_worse(curves[:, index].tolist(), PILOT_MARGIN))
+    return more
+
+
+def _lams_until_worse(curve: list[float], margin: float) -> int:
+    """The same for one curve and one margin. The guess continues the parabola through its last points."""
     lowest, past = math.inf, 0
     for done, loss in enumerate(curve, start=1):
         lowest, past = (loss, 0) if loss <= lowest else (lowest, past + 1)
@@ -114,10 +122,10 @@ def _steps_to_go(curve: list[float], margin: float) -> int:
             return done - len(curve)
     if len(curve) < 3:
         return PATIENCE
-    guess, slope, bend = curve[-1], curve[-1] - curve[-2], max(curve[-1] - 2 * curve[-2] + curve[-3], 0.0)
-    steps = 0
+    guess, slope, steps = curve[-1], curve[-1] - curve[-2], 0
+    curvature = max(curve[-1] - 2 * curve[-2] + curve[-3], 0.0)
     while guess - lowest < margin and steps < 3 * PATIENCE:
-        slope, steps = slope + bend, steps + 1
+        slope, steps = slope + curvature, steps + 1
         guess += slope
         lowest = min(lowest, guess)
     return max(steps, PATIENCE - past, 2)

@@ -3,18 +3,26 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import brentq
 
-from survsel.solver.jit import inner, kernel
-from survsel.solver.linalg import aligned
-from survsel.solver.losses import MASS, SHARE, TARGET, WEIGHT, Loss
-from survsel.solver.samples import Samples
-from survsel.solver.tiles import TILE, Matrix, flatten, load_tile
-from survsel.solver.vecmath import exp, log
+from survsel.solver.families import Cox, Derivatives
+from survsel.solver.kernels.jit import inner, kernel
+from survsel.solver.kernels.linalg import aligned
+from survsel.solver.kernels.losses import EFRON_SHARE, MASS, SAMPLE_WEIGHT, TARGET, Loss
+from survsel.solver.kernels.risk_sums import (
+    COX_TERMS_END,
+    INFORMATION,
+    SCORE,
+    SLOPE,
+    TILE,
+    VALUE,
+    cox_terms_by_gene,
+)
+from survsel.solver.kernels.tiles import Matrix, flatten, load_tile
 
-# Where `lanes` keeps each number of a tile's candidates. Constant offsets into one flat array show the
-# compiler that they cannot overlap. S0, S1 and S2 are the risk set's sums; B0 to B2 those before a tie group.
-MEAN, SD, BETA, LOW, HIGH, VALUE, SCORE, INFORMATION, S0, S1, S2, B0, B1, B2, END = range(0, 15 * TILE, TILE)
-_LARGEST_ETA = 300.0
+# More places in `terms`. A slope lies between LOW and HIGH, and is never tried beyond LIMIT.
+MEAN, SD, LOW, HIGH, LIMIT, END = range(COX_TERMS_END, COX_TERMS_END + 6 * TILE, TILE)
+_LARGEST_ETA = 300.0  # these sums are never rescaled, so exp(eta) must stay in range
 
 
 class UnivariateFits(NamedTuple):
@@ -30,64 +38,50 @@ class UnivariateFits(NamedTuple):
 class UnivariateCox:
     """Fits each column of a matrix, with rows in the user's order, against one outcome."""
 
-    def __init__(self, samples: Samples) -> None:
-        self.samples, self.loss = samples, samples.loss()
-        self._tile, self._lanes = aligned(len(samples.order), TILE), aligned(END)
+    def __init__(self, family: Cox) -> None:
+        self.family, self._loss = family, family.loss()
+        self._tile, self._terms = aligned(len(family.samples), TILE), aligned(END)
 
     def fit(self, X: np.ndarray, start: float = 0.0, last_step: float = 1e-7) -> UnivariateFits:
         """A Newton step below `last_step` is the last, so a slope is within about its square."""
-        out = np.empty((5, X.shape[1]))
-        _fit_all(flatten(X, self.samples.order), self.loss, start, last_step, self._tile, self._lanes, out)
-        return UnivariateFits(*out)
+        out, matrix = np.empty((6, X.shape[1])), flatten(X, self.family.samples.order)
+        any_at_limit = _fit_all(matrix, self._loss, start, last_step, self._tile, self._terms, out)
+        fits = UnivariateFits(out[0], out[1], out[2], out[3], out[4])
+        if any_at_limit:
+            steep = np.flatnonzero(out[5])
+            for column in steep[~self.family.separates(X[:, steep])]:
+                self._fit_beyond_limit(X[:, column], fits, column)
+        return fits
+
+    def _fit_beyond_limit(self, values: np.ndarray, fits: UnivariateFits, column: int) -> None:
+        """Finish a column whose outliers have huge linear predictors, though its slope is finite."""
+        z = self.family.samples.arrange((values - np.median(values)) / fits.sd[column])
+        derivatives = Derivatives(self._loss)
+
+        def score(slope: float) -> float:
+            derivatives.evaluate(slope * z)
+            return z @ derivatives.residual
+
+        far = fits.slope[column]
+        while score(far) * far > 0:
+            far *= 2
+        fits.slope[column] = brentq(score, 0.0, far)
+        fits.value[column] = derivatives.evaluate(fits.slope[column] * z)
+        fits.information[column] = z @ derivatives.hessian_times(z)
 
 
 @inner
-def _evaluate(loss: Loss, tile: np.ndarray, lanes: np.ndarray, width: int) -> None:
-    """Set VALUE, SCORE and INFORMATION at BETA."""
-    for j in range(VALUE, END):
-        lanes[j] = 0.0
-    start = group = 0
-    while start < len(tile):
-        tied = group < len(loss.ties) and loss.ties[group, 0] == start
-        stop = loss.ties[group, 1] if tied else start + 1
-        group += tied
-        for j in range(3 * TILE if tied else 0):
-            lanes[B0 + j] = lanes[S0 + j]
-        for i in range(start, stop):
-            z, target = tile[i], loss.fits[0, TARGET, i]
-            for j in range(width):
-                eta = lanes[BETA + j] * z[j]
-                risk = exp(eta)
-                lanes[S0 + j] += risk
-                lanes[S1 + j] += risk * z[j]
-                lanes[S2 + j] += risk * z[j] * z[j]
-                lanes[VALUE + j] -= target * eta
-                lanes[SCORE + j] += target * z[j]
-        for i in range(start, stop):
-            mass, gone = loss.fits[0, MASS, i], loss.fits[0, SHARE, i]
-            for j in range(width if mass > 0 else 0):
-                total = (1 - gone) * lanes[S0 + j] + gone * lanes[B0 + j]
-                first = (1 - gone) * lanes[S1 + j] + gone * lanes[B1 + j]
-                second = (1 - gone) * lanes[S2 + j] + gone * lanes[B2 + j]
-                mean = first / total
-                lanes[VALUE + j] += mass * log(total)
-                lanes[SCORE + j] -= mass * mean
-                lanes[INFORMATION + j] += mass * (second / total - mean * mean)
-        start = stop
-
-
-@inner
-def _step(lanes: np.ndarray, count: int, last_step: float) -> bool:
+def _step(terms: np.ndarray, count: int, last_step: float) -> bool:
     """A Newton step, kept inside the bracket that the scores' signs give. False once no candidate moves."""
     moved = False
     for j in range(count):
-        beta, score, information = lanes[BETA + j], lanes[SCORE + j], max(lanes[INFORMATION + j], 1e-300)
-        lanes[(LOW if score > 0 else HIGH) + j] = beta
-        low, high = lanes[LOW + j], lanes[HIGH + j]
+        slope, score, information = terms[SLOPE + j], terms[SCORE + j], max(terms[INFORMATION + j], 1e-300)
+        terms[(LOW if score > 0 else HIGH) + j] = slope
+        low, high = terms[LOW + j], terms[HIGH + j]
         if abs(score) > last_step * information + 1e-12 and high - low > 1e-9:
-            reach = 1 + abs(beta)
-            new = beta + min(max(score / information, -reach), reach)
-            lanes[BETA + j], moved = new if low < new < high else (low + high) / 2, True
+            longest = 1 + abs(slope)
+            new = slope + min(max(score / information, -longest), longest)
+            terms[SLOPE + j], moved = new if low < new < high else (low + high) / 2, True
     return moved
 
 
@@ -98,32 +92,34 @@ def _fit_all(
     start: float,
     last_step: float,
     tile: np.ndarray,
-    lanes: np.ndarray,
+    terms: np.ndarray,
     out: np.ndarray,
-) -> None:
+) -> bool:
+    """Fill `out` with the fields of `UnivariateFits`, then flags for the slopes that LIMIT held back."""
+    rows, any_at_limit = loss.table[0], False
     for first in range(0, X.n_genes, TILE):
-        count = load_tile(X, first, loss.fits[0, WEIGHT], tile, lanes[MEAN:], lanes[SD:])
-        largest = lanes[HIGH:]
+        count = load_tile(X, first, rows[SAMPLE_WEIGHT], tile, terms[MEAN:], terms[SD:])
+        largest = terms[HIGH:]
         for j in range(TILE):
             largest[j] = 1.0
         for z in tile:
             for j in range(len(z)):
                 largest[j] = max(largest[j], abs(z[j]))
         for j in range(TILE):
-            limit = _LARGEST_ETA / largest[j]
-            lanes[LOW + j], lanes[HIGH + j] = -limit, limit
-            lanes[BETA + j] = min(max(start, -limit), limit) if lanes[SD + j] else 0.0
-        _evaluate(loss, tile, lanes, (count + 15) // 16 * 16)
-        for _ in range(200):
-            if not _step(lanes, count, last_step):
+            limit = terms[LIMIT + j] = _LARGEST_ETA / largest[j]
+            terms[LOW + j], terms[HIGH + j] = -limit, limit
+            terms[SLOPE + j] = min(max(start, -limit), limit) if terms[SD + j] else 0.0
+        width = (count + 15) // 16 * 16
+        for steps in range(201):
+            cox_terms_by_gene(loss.ties, rows[TARGET], rows[MASS], rows[EFRON_SHARE], tile, width, terms)
+            if steps == 200 or not _step(terms, count, last_step):
                 break
-            _evaluate(loss, tile, lanes, (count + 15) // 16 * 16)
         for j in range(count):
-            score, information = lanes[SCORE + j], lanes[INFORMATION + j]
+            score, information = terms[SCORE + j], terms[INFORMATION + j]
             rest = score / information if abs(score) < last_step * information else 0.0
-            out[0, first + j], out[1, first + j] = lanes[MEAN + j], lanes[SD + j]
-            out[2, first + j], out[3, first + j], out[4, first + j] = (
-                lanes[BETA + j] + rest,
-                lanes[VALUE + j],
-                information,
-            )
+            at_limit = abs(terms[SLOPE + j]) > 0.999 * terms[LIMIT + j]
+            out[0, first + j], out[1, first + j] = terms[MEAN + j], terms[SD + j]
+            out[2, first + j], out[3, first + j] = terms[SLOPE + j] + rest, terms[VALUE + j]
+            out[4, first + j], out[5, first + j] = information, at_limit
+            any_at_limit |= at_limit
+    return any_at_limit

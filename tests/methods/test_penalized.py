@@ -13,7 +13,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import survsel as ss
 from survsel.methods.catalog import make_method
-from survsel.solver.tracer import Tracer
+from survsel.solver.continuation import Continuation
 from tests import brute_force as bf
 
 ESTIMATORS = [
@@ -167,9 +167,11 @@ def test_a_saturated_path_ends_quietly_but_a_lambda_beyond_it_warns(model):
 
 
 def test_a_fit_that_did_not_converge_warns(data, monkeypatch):
-    begin = Tracer.begin
+    begin = Continuation.begin
     monkeypatch.setattr(
-        Tracer, "begin", lambda self, lams, tolerance, *rest: begin(self, lams, -1e-30 + 0 * tolerance, *rest)
+        Continuation,
+        "begin",
+        lambda self, lams, tolerance, *rest: begin(self, lams, -1e-30 + 0 * tolerance, *rest),
     )
     with pytest.warns(ConvergenceWarning, match="did not converge"):
         ss.PenalizedCox().path(*data)
@@ -250,7 +252,7 @@ def test_additive_survival_follows_its_definition():
     expected = np.exp(
         -np.maximum.accumulate(np.maximum(np.cumsum(increments) + np.outer(score, grid), 0), axis=1)
     )
-    assert_allclose(model.predict_survival(X, [*grid, 1e6]), np.c_[expected, expected[:, -1]], atol=1e-12)
+    assert_allclose(model.predict_survival(X, grid), expected, atol=1e-12)
 
 
 def test_a_separating_gene_that_saturates_the_path_is_named(data):

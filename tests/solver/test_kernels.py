@@ -5,43 +5,44 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import survsel as ss
-from survsel.solver import losses, penalties, vecmath
-from survsel.solver.mub import mub_terms
-from survsel.solver.samples import Samples
+from survsel.solver import penalties
+from survsel.solver.families import Additive, Cox, Derivatives, Logistic
+from survsel.solver.kernels import vecmath
+from survsel.solver.penalties import mub_terms
 from tests import brute_force as bf
 
-KINDS = {"efron": losses.COX, "breslow": losses.COX, "additive": losses.ADDITIVE, "logistic": losses.LOGISTIC}
+
+def family_of(model, y, weight):
+    if model == "logistic":
+        return Logistic(y["event"], weight)
+    if model == "additive":
+        return Additive(y["time"], y["event"], weight)
+    return Cox(y["time"], y["event"], weight, model)
 
 
 @pytest.mark.parametrize("model", bf.MODELS)
-@given(seed=st.integers(0, 10_000))
-def test_losses_match_their_definitions_and_finite_differences(model, seed):
+@given(seed=st.integers(0, 10_000), huge=st.booleans())
+def test_losses_match_their_definitions_and_finite_differences(model, seed, huge):
     rng, n = np.random.default_rng(seed), 21
     _, y = bf.synthetic(seed, n=n)
     weight, eta, direction = rng.uniform(0.2, 2, n), rng.normal(size=n), rng.normal(size=n)
+    if huge and model != "additive":
+        eta += rng.choice([-3000, -700, 0, 0, 250, 3000], n)
     in_fold = weight * (rng.random(n) > 0.2)
-    samples = Samples(
-        KINDS[model], y["time"] * (model != "logistic"), y["event"], weight, efron=model == "efron"
-    )
-    loss = samples.loss(samples.arrange(in_fold)[None])
-    y["time"] /= samples.time_unit
+    family = family_of(model, y, weight)
+    samples, y["time"] = family.samples, y["time"] / family.time_unit
+    loss = family.loss(samples.arrange(in_fold)[None])
+    at, above, below = (Derivatives(loss) for _ in range(3))
+    value = at.evaluate(samples.arrange(eta))
+    above.evaluate(samples.arrange(eta + 1e-5 * direction))
+    below.evaluate(samples.arrange(eta - 1e-5 * direction))
 
-    def evaluate(at):
-        state = losses.new_state(loss)
-        return losses.values_at(loss, np.array([0]), samples.arrange(at)[None], state[None])[0], state
-
-    (value, state), (above, state_above), (below, state_below) = (
-        evaluate(eta + h * direction) for h in (0, 1e-5, -1e-5)
+    expected, gradient = bf.loss_and_gradient(model, np.eye(n), y, eta, weight=in_fold)
+    assert value == pytest.approx(expected, rel=1e-12, abs=1e-12)
+    assert_allclose(-samples.restore(at.residual), gradient, atol=1e-12)
+    assert_allclose(
+        at.hessian_times(samples.arrange(direction)), (below.residual - above.residual) / 2e-5, atol=1e-8
     )
-    assert value == pytest.approx(
-        bf.loss_and_gradient(model, np.eye(n), y, eta, weight=in_fold)[0], abs=1e-12
-    )
-    assert -state[losses.RESIDUAL] @ samples.arrange(direction) == pytest.approx(
-        (above - below) / 2e-5, abs=1e-8
-    )
-    curved = np.empty((1, samples.width))
-    losses.curve_each(loss, state, samples.arrange(direction)[None], curved)
-    assert_allclose(curved[0], (state_below - state_above)[losses.RESIDUAL] / 2e-5, atol=1e-8)
 
 
 @pytest.mark.parametrize("penalty", bf.PENALTIES, ids=repr)
@@ -50,7 +51,7 @@ def test_a_step_is_the_global_minimiser(penalty, x, h, lam):
     def objective(t):
         return h * (t - x) ** 2 / 2 + penalties.terms(penalty.kind, t, lam, penalty.shapes[0])[0]
 
-    best = penalties.step(penalty.kind, x, h, lam, penalty.shapes[0])
+    best = penalties.threshold(penalty.kind, x, h, lam, penalty.shapes[0])
     assert objective(best) <= min(map(objective, np.linspace(0, 4, 801))) + 1e-12
 
 
@@ -68,7 +69,7 @@ def test_a_penaltys_derivatives_match_finite_differences(penalty):
     ("x", "a", "expected"), [(1, 1, 0.887754493), (0.3, 1, 0), (0.7, 1e-4, 0.699959186), (0.6, 1e-4, 0)]
 )
 def test_sica_step_at_known_values(x, a, expected):
-    assert penalties.step(penalties.SICA, x, 1.0, 0.2, a) == pytest.approx(expected, abs=1e-9)
+    assert penalties.threshold(penalties.SICA, x, 1.0, 0.2, a) == pytest.approx(expected, abs=1e-9)
 
 
 def test_mub_at_known_values():

@@ -6,22 +6,23 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import survsel as ss
-from survsel.solver import tall, tracer
+from survsel.solver import tall
+from survsel.solver.tall import search
 from tests import brute_force as bf
 
 
 @contextmanager
 def counting_lambdas_solved_together():
     """With every matrix counted as too large for the cache."""
-    solved = []
+    solved, solve_together = [], search.solve_together
 
     def counted(design, block, *rest):
-        tall.solve_together(design, block, *rest)
+        solve_together(design, block, *rest)
         solved.append(block.length[0])
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(tall, "_BEYOND_CACHE", 0)
-        patch.setattr(tracer, "solve_together", counted)
+        patch.setattr(search, "solve_together", counted)
         yield solved
 
 

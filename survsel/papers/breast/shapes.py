@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from survsel.solver.mub import mub_terms
-from survsel.solver.penalties import Lasso, Scad, step
+from survsel.solver.penalties import Lasso, Scad, mub_terms, threshold
 
 RULE_TAU = 10
 
@@ -26,7 +25,7 @@ def rule_values(estimates: ArrayLike) -> pd.DataFrame:
     rules = {
         "LASSO": _lasso,
         "MUB": _mub,
-        "SCAD": lambda x, lam: step(Scad.kind, x, 1.0, lam, Scad().a),
+        "SCAD": lambda x, lam: threshold(Scad.kind, x, 1.0, lam, Scad().a),
     }
     x = np.asarray(estimates, dtype=float)
     rows = {
@@ -36,7 +35,7 @@ def rule_values(estimates: ArrayLike) -> pd.DataFrame:
 
 
 def _lasso(x: float, lam: float) -> float:
-    return step(Lasso.kind, x, 1.0, lam, 1.0)
+    return threshold(Lasso.kind, x, 1.0, lam, 1.0)
 
 
 def _mub(x: float, lam: float) -> float:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from survsel.solver.jit import scalar
+from survsel.solver.kernels.jit import scalar
 
 EXP_LIMIT = 600.0
 _LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10

@@ -4,11 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from survsel.solver.jit import inner, kernel
-from survsel.solver.linalg import ALIGNMENT
-from survsel.solver.losses import MASS, WEIGHT, Loss
-
-TILE = 64
+from survsel.solver.kernels.jit import inner, kernel
+from survsel.solver.kernels.linalg import ALIGNMENT
+from survsel.solver.kernels.losses import MASS, SAMPLE_WEIGHT, Loss
+from survsel.solver.kernels.risk_sums import TILE, risk_set_variances
 
 
 class Matrix(NamedTuple):
@@ -76,11 +75,11 @@ def load_tile(
 
 
 @inner
-def _variances(
-    weight: np.ndarray, everyone: np.ndarray, tile: np.ndarray, lanes: np.ndarray, out: np.ndarray
+def _fold_variances(
+    weight: np.ndarray, everyone: np.ndarray, tile: np.ndarray, scratch: np.ndarray, out: np.ndarray
 ) -> None:
-    """Variances under one fit's weights. The sums under `everyone` are known, so visit what differs."""
-    sums, squares, total, whole = lanes[2], lanes[3], 0.0, 0.0
+    """Variances under one fit's weights. The sums for `everyone` are known, so only changes are added."""
+    sums, squares, total, whole = scratch[0], scratch[1], 0.0, 0.0
     for i in range(len(tile)):
         total, whole = total + weight[i], whole + everyone[i]
     for j in range(TILE):
@@ -95,62 +94,53 @@ def _variances(
         out[j] = (squares[j] - sums[j] * sums[j] / total) / total
 
 
-@inner
-def _risk_set_variances(
-    weight: np.ndarray, mass: np.ndarray, tile: np.ndarray, lanes: np.ndarray, out: np.ndarray
-) -> None:
-    """The diagonal of the additive model's V."""
-    sums, squares, integral, at_risk = lanes[2], lanes[3], lanes[4], 0.0
-    for j in range(TILE):
-        sums[j] = squares[j] = integral[j] = 0.0
-    for i in range(len(tile)):
-        w, row = weight[i], tile[i]
-        at_risk += w
-        if at_risk > 0:
-            span, inverse = mass[i] / at_risk, 1 / at_risk
-            for j in range(len(row)):
-                first, second = sums[j] + w * row[j], squares[j] + w * row[j] * row[j]
-                sums[j], squares[j] = first, second
-                integral[j] += span * (second - first * first * inverse)
-    for j in range(len(out)):
-        out[j] = integral[j]
-
-
 @kernel
 def standardize(
     X: Matrix,
     loss: Loss,
     tile: np.ndarray,
-    lanes: np.ndarray,
+    scratch: np.ndarray,
     single: np.ndarray,
     moments: np.ndarray,
     variance: np.ndarray,
-    additive_variance: np.ndarray,
+    curvature: np.ndarray,
 ) -> None:
-    """Z-score under the first fit's weights into `single`, and measure each z-score's spread in every fit."""
+    """Z-score into `single` under the first fit's weights, and find each z-score's variance in every fit.
+
+    `curvature` gets the diagonal of the additive model's V. It has no rows for the other families.
+    """
     for first in range(0, X.n_genes, TILE):
-        count = load_tile(X, first, loss.fits[0, WEIGHT], tile, lanes[0], lanes[1])
+        count = load_tile(X, first, loss.table[0, SAMPLE_WEIGHT], tile, scratch[0], scratch[1])
         stop = first + count
         for j in range(count):
-            moments[0, first + j], moments[1, first + j] = lanes[0, j], lanes[1, j]
+            moments[0, first + j], moments[1, first + j] = scratch[0, j], scratch[1, j]
         for i in range(len(tile)):
             row, out = tile[i], single[i, first:stop]
             for j in range(count):
                 out[j] = row[j]
         for fit in range(len(variance)):
-            _variances(loss.fits[fit, WEIGHT], loss.fits[0, WEIGHT], tile, lanes, variance[fit, first:stop])
-        for fit in range(len(additive_variance)):
-            _risk_set_variances(
-                loss.fits[fit, WEIGHT], loss.fits[fit, MASS], tile, lanes, additive_variance[fit, first:stop]
+            _fold_variances(
+                loss.table[fit, SAMPLE_WEIGHT],
+                loss.table[0, SAMPLE_WEIGHT],
+                tile,
+                scratch,
+                variance[fit, first:stop],
+            )
+        for fit in range(len(curvature)):
+            risk_set_variances(
+                loss.table[fit, SAMPLE_WEIGHT],
+                loss.table[fit, MASS],
+                tile,
+                scratch,
+                curvature[fit, first:stop],
             )
 
 
 @kernel
 def copy_columns(X: Matrix, genes: np.ndarray, moments: np.ndarray, out: np.ndarray) -> None:
     """Z-score some genes in double precision, a row each."""
-    chunk = (
-        256 if X.gene_step == 1 else len(X.row_starts)
-    )  # so that neighbouring genes find their rows in cache
+    # A chunk of samples at a time, so that neighbouring genes find their rows in cache.
+    chunk = 256 if X.gene_step == 1 else len(X.row_starts)
     for start in range(0, len(X.row_starts), chunk):
         row_starts = X.row_starts[start : start + chunk]
         for m in range(len(genes)):

@@ -2,15 +2,14 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numba
 import numpy as np
-from llvmlite.binding import set_option
-from numba.core.compiler_lock import global_compiler_lock
+from numba.core.caching import FunctionCache
 from platformdirs import user_cache_dir
 
 ZERO: Any = np.intp(0)  # a literal 0 as an argument would compile the callee a second time
@@ -29,39 +28,36 @@ _OPTIONS: dict[str, Any] = {
 
 def _cache_folder() -> str:
     """A folder for this version of all the kernels: Numba misses a change to a callee in another file."""
-    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-    digest = hashlib.sha256(b"".join(source for source in sources if b"solver.jit import" in source))
+    sources = (path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
+    digest = hashlib.sha256(b"".join(source for source in sources if b"kernels.jit import" in source))
     return os.path.join(_config.CACHE_DIR or user_cache_dir("survsel"), digest.hexdigest()[:16])
 
 
 _CACHE_FOLDER = _cache_folder()
-_compiling = 0
 
 
-@contextmanager
-def _short_loops() -> Iterator[None]:
-    """Keep LLVM from unrolling: our loops are short, so they then run and compile faster."""
-    global _compiling
-    with global_compiler_lock:
-        _compiling += 1
-        set_option("", "-force-vector-interleave=1")
-        set_option("", "-unroll-runtime=false")
+class _ForgivingCache(FunctionCache):
+    """A file that a crash or a full disk left unreadable only means compiling again."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:
-            yield
-        finally:
-            _compiling -= 1
-            if not _compiling:  # other code gets the usual settings back
-                set_option("", "-force-vector-interleave=0")
-                set_option("", "-unroll-runtime=true")
+            return super().load_overload(sig, target_context)
+        except Exception:  # unpickling a damaged file can raise nearly anything
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(Exception):
+            super().save_overload(sig, data)
 
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile a function that Python calls, once per machine."""
     compiled = _njit(nogil=True, **_OPTIONS)(function)
-    compiled.compile = _short_loops()(compiled.compile)
     usual, _config.CACHE_DIR = _config.CACHE_DIR, _CACHE_FOLDER
     with suppress(RuntimeError):  # with no writable folder, each process compiles for itself
-        compiled.enable_caching()
+        compiled._cache = _ForgivingCache(function)
     _config.CACHE_DIR = usual
     return compiled
 
@@ -78,6 +74,5 @@ def inlined(function: Callable[..., Any]) -> Any:
 
 def scalar(function: Callable[..., Any]) -> Any:
     """Compile a function of numbers into the loops that call it, in the order it is written."""
-    return numba.extending.register_jitable(**_OPTIONS | {"fastmath": {"contract"}, "forceinline": True})(
-        function
-    )
+    options = _OPTIONS | {"fastmath": {"contract"}, "forceinline": True}
+    return numba.extending.register_jitable(**options)(function)

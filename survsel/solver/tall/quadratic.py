@@ -9,9 +9,9 @@ _ROUNDS = 3  # of guessing which genes end active. The next step goes on from th
 class Quadratic:
     """A quadratic model of the loss, in single precision, with a guess at each lambda's signs."""
 
-    def __init__(self, lower_triangle: np.ndarray, signs: np.ndarray, free: np.ndarray) -> None:
+    def __init__(self, lower_triangle: np.ndarray, signs: np.ndarray, unpenalized: np.ndarray) -> None:
         factor, failed = spotrf(lower_triangle.T)
-        self.definite, self.signs, self._free = not failed, signs * ~free, free
+        self.definite, self.signs, self._unpenalized = not failed, signs * ~unpenalized, unpenalized
         self._hessian = _mirrored(lower_triangle)
         self._inverse = _mirrored(spotri(factor, overwrite_c=True)[0].T)
         self._factors: dict[tuple[int, bool], tuple[np.ndarray, np.ndarray]] = {}
@@ -27,7 +27,7 @@ class Quadratic:
         rows = np.arange(len(which))
         for _ in range(_ROUNDS):
             signs = self.signs[which[rows]]
-            active = (signs != 0) | self._free
+            active = (signs != 0) | self._unpenalized
             step[rows], fall[rows] = self._solve(
                 which[rows], active, -beta[rows], scores[rows] - signs * slope[rows]
             )
@@ -56,13 +56,13 @@ class Quadratic:
         """Find x where it is unknown, so that its product with the matrix equals y there. Return both."""
         matrix, x = self._inverse if inverse else self._hessian, (x * ~unknown).astype(np.float32)
         factor = None
-        for index, mask, row, lack in zip(which, unknown, x, y - x @ matrix, strict=True):
+        for index, mask, row, shortfall in zip(which, unknown, x, y - x @ matrix, strict=True):
             if len(at := np.flatnonzero(mask)):
                 # A lambda often has the unknowns of its last step, or those of the lambda before it.
                 tried = (self._factors.get((index, inverse)), factor)
                 factor = next((one for one in tried if one and np.array_equal(one[0], at)), None)
                 factor = factor or (at, spotrf(matrix[at].take(at, 1).T, overwrite_a=True, clean=False)[0])
-                self._factors[index, inverse], row[at] = factor, spotrs(factor[1], lack[at])[0]
+                self._factors[index, inverse], row[at] = factor, spotrs(factor[1], shortfall[at])[0]
         return x, x @ matrix
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from numba import types
 from numba.extending import get_cython_function_address
 
-from survsel.solver.jit import inner
+from survsel.solver.kernels.jit import inner
 
 ALIGNMENT = 8  # doubles in a cache line
 _CHUNK = 640  # doubles of a row that a tile takes at once, so that its rows stay in cache

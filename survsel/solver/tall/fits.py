@@ -2,23 +2,28 @@
 
 import numpy as np
 
-from survsel.solver.block import LARGE_ETA, Block
-from survsel.solver.design import Design
-from survsel.solver.losses import RESIDUAL, curve_each, new_state, values_at
+from survsel.solver.families import Derivatives
+from survsel.solver.kernels.block import Block
+from survsel.solver.kernels.losses import LARGE_ETA
+from survsel.solver.standardize import Design
 
-_PANEL = 256
+_PANEL = 256  # rows of the Hessian in one matrix product
 
 
 class Fits:
-    """They move in single precision, and are `exact` once evaluated in double."""
+    """They move in single precision, and are `exact` once evaluated in double. One that saturates or
+    goes astray is no longer `moderate`."""
 
     def __init__(self, design: Design, block: Block, start: np.ndarray) -> None:
-        self._loss, self._block, self._state = design.loss, block, new_state(design.loss)
+        self._derivatives, self._saturation = (
+            Derivatives(design.loss, block.loss_rows[0]),
+            block.saturation[0],
+        )
         self._design, self._single = design, design.single[:, : len(start)]
         self._eta, self.value, self._residual = block.eta[0], block.value[0], np.zeros_like(block.eta[0])
         self.beta = np.tile(start, (len(self._eta), 1))
         self.scores = np.empty_like(self.beta)
-        self.exact, self.sound = np.ones((2, len(self.beta)), dtype=bool)
+        self.exact, self.moderate = np.ones((2, len(self.beta)), dtype=bool)
         self._eta[:] = 0.0
         self.restart(start)
 
@@ -26,7 +31,7 @@ class Fits:
         """Put every fit at these coefficients."""
         self.beta[:] = beta
         self.evaluate(np.array([0]))
-        for table in (self._eta, self.value, self._residual, self.scores, self.exact, self.sound):
+        for table in (self._eta, self.value, self._residual, self.scores, self.exact, self.moderate):
             table[1:] = table[0]
 
     def blend(self, which: np.ndarray, weights: np.ndarray, sources: np.ndarray) -> None:
@@ -54,13 +59,12 @@ class Fits:
         """Its lower triangle, at the fit last evaluated."""
         n, size = self._single.shape
         hessian, panel = np.zeros((size, size), dtype=np.float32), np.empty((_PANEL, n), dtype=np.float32)
-        column, curved = np.zeros((2, 1, self._eta.shape[1]))
+        column = np.zeros(self._eta.shape[1])
         for start in range(0, size, _PANEL):
             stop = min(start + _PANEL, size)
             for out, gene in zip(panel, range(start, stop), strict=False):
-                column[0, :n] = self._single[:, gene]
-                curve_each(self._loss, self._state, column, curved)
-                out[:] = curved[0, :n]
+                column[:n] = self._single[:, gene]
+                out[:] = self._derivatives.hessian_times(column)[:n]
             hessian[start:stop, :stop] = panel[: stop - start] @ self._single[:, :stop]
         return hessian
 
@@ -68,9 +72,8 @@ class Fits:
         changes = np.empty((len(which), self._eta.shape[1]), dtype=np.float32)
         for change, index in zip(changes, which, strict=True):
             eta = self._eta[index]
-            (value,) = values_at(self._loss, self._block.fits, eta[None], self._state[None])
-            self.value[index] = value
-            self.sound[index] = value >= self._block.saturation[0] and np.abs(eta).max() < LARGE_ETA
-            change[:] = self._state[RESIDUAL] - self._residual[index]
-            self._residual[index] = self._state[RESIDUAL]
+            value = self.value[index] = self._derivatives.evaluate(eta)
+            self.moderate[index] = value >= self._saturation and np.abs(eta).max() < LARGE_ETA
+            change[:] = self._derivatives.residual - self._residual[index]
+            self._residual[index] = self._derivatives.residual
         return changes
