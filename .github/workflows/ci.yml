@@ -17,7 +17,10 @@ jobs:
           fetch-depth: 0 # the wheel check clones this checkout
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          # The newest is for .ci/check-newest. The last one listed becomes python3.
+          python-version: |
+            3.15
+            3.11
           cache: pip
           cache-dependency-path: requirements.lock
       - run: .ci/run
