@@ -1,3 +1,5 @@
+from types import ModuleType
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -71,6 +73,16 @@ def test_the_users_own_code_counts_by_what_it_does():
     keys = [data_fingerprint(notebook(cell)) for cell in CELLS]
     assert len(set(keys)) == len(CELLS)
     assert keys == [data_fingerprint(notebook("\n# A comment\n" + cell)) for cell in CELLS]
+
+
+def test_an_edit_to_a_module_that_the_users_code_names_counts(tmp_path):
+    helpers = ModuleType("helpers")
+    helpers.__file__ = str(tmp_path / "helpers.py")
+    keys = set()
+    for source in ("SHIFT = 1", "SHIFT = 1.0001"):
+        (tmp_path / "helpers.py").write_text(source)
+        keys.add(data_fingerprint(lambda X: X + helpers.SHIFT))
+    assert len(keys) == 2
 
 
 def test_everything_that_a_model_holds_counts():

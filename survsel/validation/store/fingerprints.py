@@ -106,7 +106,9 @@ def _changed_settings(estimator: BaseEstimator) -> dict[str, Any]:
 def _code_parts(value: Any) -> list[Any]:
     """Installed code goes by its name, and the spot check notices if it changes. Other code is read."""
     if isinstance(value, ModuleType):
-        return [value.__name__]
+        file = getattr(value, "__file__", None)
+        is_users = file is not None and not _is_installed_file(Path(file))
+        return [value.__name__, Path(str(file)).read_bytes() if is_users else None]
     if isinstance(value, MethodType):
         return [value.__func__, value.__self__]
     if isinstance(value, property):
@@ -118,22 +120,20 @@ def _code_parts(value: Any) -> list[Any]:
         module = "" if value.__module__.startswith("survsel.") else f"{value.__module__}."
         return [module + value.__qualname__]
     if isinstance(value, type):
-        members = {name: getattr(member, "__func__", member) for name, member in vars(value).items()}
-        own = {
-            name: member
-            for name, member in members.items()
-            if isinstance(member, FunctionType | property) or not name.startswith(("__", "_abc_"))
-            if _is_own_member(member)
-        }
-        return [value.__qualname__, value.__bases__, own]
+        return [value.__qualname__, value.__bases__, dict(_own_members(value))]
     used = {name: value.__globals__[name] for name in _names_in(value.__code__) if name in value.__globals__}
     enclosed = [cell.cell_contents for cell in value.__closure__ or ()]
     return [value.__code__, value.__defaults__, value.__kwdefaults__, enclosed, used]
 
 
-def _is_own_member(member: Any) -> bool:
-    """False for what Python and scikit-learn add to a class: its slots and its ``set_fit_request``."""
-    return not inspect.ismemberdescriptor(member) and type(member).__name__ != "RequestMethod"
+def _own_members(kind: type) -> Iterator[tuple[str, Any]]:
+    """A class's methods and constants, without what Python and scikit-learn add to every class."""
+    for name, member in vars(kind).items():
+        member = getattr(member, "__func__", member)  # the function behind a static or class method
+        is_bookkeeping = name.startswith(("__", "_abc_")) and not isinstance(member, FunctionType)
+        is_added = inspect.ismemberdescriptor(member) or type(member).__name__ == "RequestMethod"
+        if not is_bookkeeping and not is_added:
+            yield name, member
 
 
 def _names_in(code: CodeType) -> Iterator[str]:
@@ -150,6 +150,10 @@ def _is_installed(code: Any) -> bool:
     file = _file_of(code)
     if file is None:
         return code.__module__ in sys.builtin_module_names
+    return _is_installed_file(file)
+
+
+def _is_installed_file(file: Path) -> bool:
     homes = (_PACKAGE, Path(sysconfig.get_path("stdlib")))
     return any(map(file.is_relative_to, homes)) or bool({"site-packages", "dist-packages"} & set(file.parts))
 
