@@ -24,6 +24,9 @@ MOST_SAMPLES = 6  # of one patient. Larger groups are batches or centres.
 # The chance below which the outcomes that a column's groups share are no coincidence. Text that hardly ever
 # repeats is likely to be an id in any case.
 CHANCE, CHANCE_FOR_TEXT = 0.002, 0.02
+HARMLESS_SHARE = 0.01  # of the samples. So few repeats can add only about as much to a concordance.
+# The part of an id that may tell a patient's samples apart: the T1 of P1_T1 or T1-P1, or the a of 12a.
+_SAMPLE_PARTS = (r"[\W_][^\W_]*$", r"(?<=\d)[A-Za-z]+\d?$", r"^[^\W_]*[\W_]")
 _FIRST = re.compile(r"(?i)primary|initial|diagnos|baseline|pre.?(treat|therap)|\b(pre|tp)\b")
 _LATER = re.compile(r"(?i)recurr|relapse|metasta|post.?(treat|therap)|\b(post|met|rec)\b")
 
@@ -48,42 +51,42 @@ def check_unnamed_repeats(
     notes: Notes,
 ) -> None:
     """Refuse samples that the data shows to be one patient's, or warn of them if they are `allowed`."""
-    for evidence, patients in _suspects(clinical, y, profiles, in_use):
+    for evidence, patients, is_certain in _suspects(clinical, y, profiles, in_use):
         groups = patients.index.to_series().groupby(patients.to_numpy(), sort=False).agg(list)
-        fact = f"These samples {evidence}: {some(' = '.join(group) for group in groups if len(group) > 1)}."
-        if not allowed:
+        alike = some(" = ".join(map(str, group)) for group in groups if len(group) > 1)
+        fact, advice = f"These samples {evidence}: {alike}.", _keep_one(clinical, patients)
+        if allowed:
+            notes.warn(f"{fact} If they are the same patient, validation is optimistic.")
+        elif not is_certain and patients.duplicated().sum() < HARMLESS_SHARE * len(clinical):
+            notes.warn(f"{fact} They may be one patient, but are too few to move the results. {advice}")
+        else:
             raise RefusalError(
-                f"{fact} Samples of one patient would be on both sides of a split. "
-                f"{_keep_one(clinical, patients)} If they are different patients, add --allow-similar "
-                "(allow_similar=True)."
+                f"{fact} Samples of one patient would be on both sides of a split. {advice} "
+                "If they are different patients, add --allow-similar (allow_similar=True)."
             )
-        notes.warn(f"{fact} If they are the same patient, validation is optimistic.")
-        return
 
 
 def _suspects(
     clinical: pd.DataFrame, y: np.ndarray, profiles: np.ndarray, in_use: Collection[str]
-) -> Iterator[tuple[str, pd.Series]]:
-    """Each kind of evidence that is found, with the patient that it gives to each sample."""
+) -> Iterator[tuple[str, pd.Series, bool]]:
+    """Each kind of evidence found, the patient that it gives to each sample, and whether it is certain."""
     outcome = pd.Series(np.unique(y, return_inverse=True)[1], clinical.index)
-    for name, patients in _possible_ids(clinical.drop(columns=list(in_use))):
+    for name, cells in clinical.drop(columns=list(in_use)).items():
+        patients = cells.dropna()
         if _share_outcomes(patients, outcome) and not _follows_outcome(patients, y, clinical.index):
-            yield f"share their outcome and {name}", patients
+            yield f"share their outcome and {name}", patients, True
+
+    for part in _SAMPLE_PARTS:
+        stems = clinical.index.to_series().astype(str).str.replace(part, "", n=1, regex=True)
+        if _share_outcomes(stems, outcome):
+            yield "share their outcome and most of their id", stems, False
 
     near = neighbours(profiles)
     if near.replicates:
-        yield "have near-identical profiles", _linked(near.replicates, clinical.index)
-    if twins := _with_one_outcome(near.close, near.mutual, outcome):
-        yield "have one outcome and similar profiles", _linked(twins, clinical.index)
-
-
-def _possible_ids(clinical: pd.DataFrame) -> Iterator[tuple[str, pd.Series]]:
-    """Every clinical column, and the sample ids less a part such as the T1 of P1_T1 or the a of 12a."""
-    for name, cells in clinical.items():
-        yield str(name), cells.dropna()
-    ids = clinical.index.to_series().astype(str)
-    for part in (r"[\W_][^\W_]*$|(?<=\d)[A-Za-z]+\d?$", r"^[^\W_]*[\W_]"):
-        yield "most of their id", ids.str.replace(part, "", n=1, regex=True)
+        yield "have near-identical profiles", _linked(near.replicates, clinical.index), True
+    twins = _with_one_outcome(near.close, near.mutual, outcome)
+    if set(twins) - set(near.replicates):
+        yield "have one outcome and similar profiles", _linked(twins, clinical.index), False
 
 
 def _share_outcomes(patients: pd.Series, outcome: pd.Series) -> bool:

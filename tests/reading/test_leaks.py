@@ -102,3 +102,10 @@ def test_columns_that_repeat_because_the_time_does_are_no_ids():
 def test_a_constant_gene_does_not_make_patients_replicates():
     genes, clinical = tables(n=30, p=200)
     assert not cohort(genes.assign(G7=2.3), clinical).warnings
+
+
+def test_one_likely_pair_among_many_patients_is_named_but_not_refused():
+    genes, clinical = tables(n=200)
+    clinical.iloc[1] = clinical.iloc[0]
+    found = cohort(*(table.rename({"P0-001": "P0-000b"}) for table in (genes, clinical)))
+    assert "P0-000 = P0-000b" in found.warnings[0]
