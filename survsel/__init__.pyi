@@ -8,11 +8,15 @@ from .cohort.read import read_cohort as read_cohort
 from .cohort.read import read_patients as read_patients
 from .errors import RefusalError as RefusalError
 from .methods.additive import AdditiveHazards as AdditiveHazards
+from .methods.association import GlobalTest as GlobalTest
+from .methods.association import global_test as global_test
 from .methods.cox import PenalizedCox as PenalizedCox
 from .methods.coxboost import CoxBoost as CoxBoost
 from .methods.imputation import MeanImputer as MeanImputer
 from .methods.logistic import PenalizedLogistic as PenalizedLogistic
 from .methods.marsa import Marsa as Marsa
+from .methods.panel import CoxPanel as CoxPanel
+from .methods.panel import LogisticPanel as LogisticPanel
 from .methods.single_gene import SingleGeneTest as SingleGeneTest
 from .methods.single_gene import single_gene_cox as single_gene_cox
 from .signature.file import load_signature as load_signature
@@ -23,6 +27,7 @@ from .solver.penalties import ElasticNet as ElasticNet
 from .solver.penalties import Lasso as Lasso
 from .solver.penalties import Mcp as Mcp
 from .solver.penalties import Mub as Mub
+from .solver.penalties import Ridge as Ridge
 from .solver.penalties import Scad as Scad
 from .solver.penalties import Sica as Sica
 from .validation.delong import DeLongResult as DeLongResult

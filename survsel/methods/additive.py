@@ -24,7 +24,7 @@ class AdditiveHazards(PenalizedModel, SurvivalModel):
 
     Parameters
     ----------
-    penalty : Lasso, ElasticNet, Scad, Mcp or Sica
+    penalty : Lasso, ElasticNet, Ridge, Scad, Mcp or Sica
     lam : None, float or sequence of floats
         None tunes on the automatic grid, a number fixes lambda (0 for no penalty), and a sequence tunes
         among its values.

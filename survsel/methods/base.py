@@ -6,7 +6,8 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
+from scipy.special import expit
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -124,11 +125,44 @@ class LinearModel(BaseEstimator):
     def _score(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         used = np.flatnonzero(self.coef_)
-        return (self._columns(X, used) - self.mean_[used]) @ self.coef_[used]
+        return self._centred(self._columns(X, used), used) @ self.coef_[used]
 
     def _training_score(self, X: np.ndarray) -> np.ndarray:
         used = np.flatnonzero(self.coef_)
-        return (X[:, used] - self.mean_[used]) @ self.coef_[used]
+        return self._centred(X[:, used], used) @ self.coef_[used]
+
+    def _centred(self, values: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        return values - self.mean_[columns]
+
+
+class BinaryModel(ClassifierMixin, LinearModel):
+    """A logistic model, in which the second of `classes_` is the positive one."""
+
+    classes_: np.ndarray
+    intercept_: float
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """The log odds of the positive class, of shape (n,)."""
+        return self._score(X) + (self.intercept_ + self.mean_ @ self.coef_)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """The probability of each class, of shape (n, 2)."""
+        return expit(np.multiply.outer(self.decision_function(X), [-1.0, 1.0]))
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The more probable class, of shape (n,)."""
+        positive = self.decision_function(X) > 0
+        return self.classes_[positive.astype(int)]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of classes predicted correctly."""
+        check_same_order(X, y=y, sample_weight=sample_weight)
+        return super().score(X, y, sample_weight)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
 
 
 @dataclass(frozen=True)

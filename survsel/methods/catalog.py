@@ -14,17 +14,28 @@ from survsel.methods.cox import PenalizedCox
 from survsel.methods.coxboost import CoxBoost
 from survsel.methods.logistic import PenalizedLogistic
 from survsel.methods.marsa import Marsa
+from survsel.methods.panel import CoxPanel, LogisticPanel, Panel
 from survsel.methods.single_gene import SingleGeneTest
-from survsel.solver.penalties import ElasticNet, Lasso, Mcp, Mub, Scad, Sica
+from survsel.solver.penalties import ElasticNet, Lasso, Mcp, Mub, Ridge, Scad, Sica
 
 _MODELS = {"cox": PenalizedCox, "additive": AdditiveHazards, "logistic": PenalizedLogistic}
-_PENALTIES = {"lasso": Lasso, "enet": ElasticNet, "scad": Scad, "mcp": Mcp, "sica": Sica, "mub": Mub}
+_PENALTIES = {
+    "lasso": Lasso,
+    "enet": ElasticNet,
+    "scad": Scad,
+    "mcp": Mcp,
+    "sica": Sica,
+    "mub": Mub,
+    "ridge": Ridge,
+}
 METHODS: dict[str, LinearModel] = {
     f"{family}-{name}": model(penalty())
     for family, model in _MODELS.items()
     for name, penalty in _PENALTIES.items()
     if (family, name) != ("additive", "mub")  # MUB needs a likelihood
 } | {
+    "cox-panel": CoxPanel(),
+    "logistic-panel": LogisticPanel(),
     "coxboost": CoxBoost(),
     "marsa": Marsa(),
     "single-gene": SingleGeneTest(alpha=0.05),
@@ -50,6 +61,12 @@ def make_method(name: str, covariates: Sequence[str] = (), random_state: int = 0
 def describe_method(name: str, adjusted: bool = False) -> str:
     """A method in words, for a methods section. It is `adjusted` if it has covariates."""
     model, tuned = METHODS[name], "chosen by cross-validation with up to 10 folds"
+    if isinstance(model, Panel):
+        return (
+            "a few genes chosen by forward selection to reproduce the score of a dense model. That is a "
+            f"mean of ridge and Lasso {'Cox' if isinstance(model, CoxPanel) else 'logistic'} models on genes "
+            f"clipped at their training percentiles, with penalties and weights {tuned}"
+        )
     if hasattr(model, "penalty"):
         family = {"cox": "Cox", "additive": "additive hazards", "logistic": "logistic"}[name.split("-")[0]]
         penalty = repr(model.penalty).removesuffix("()")

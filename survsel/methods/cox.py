@@ -22,7 +22,7 @@ class PenalizedCox(PenalizedModel, SurvivalModel):
 
     Parameters
     ----------
-    penalty : Lasso, ElasticNet, Scad, Mcp, Sica or Mub
+    penalty : Lasso, ElasticNet, Ridge, Scad, Mcp, Sica or Mub
     lam : None, float or sequence of floats
         None tunes on the automatic grid, a number fixes lambda (0 for no penalty), and a sequence tunes
         among its values.

@@ -2,18 +2,14 @@
 
 from typing import Any
 
-import numpy as np
-from scipy.special import expit
-from sklearn.base import ClassifierMixin
-from sklearn.utils import Tags
-
-from survsel.checks.inputs import check_same_order, check_weights
+from survsel.checks.inputs import check_weights
 from survsel.checks.outcome import check_binary
+from survsel.methods.base import BinaryModel
 from survsel.methods.penalized import Data, PenalizedModel
 from survsel.solver.families import Logistic
 
 
-class PenalizedLogistic(ClassifierMixin, PenalizedModel):
+class PenalizedLogistic(PenalizedModel, BinaryModel):
     """Logistic regression for two classes, minimising ``-loglik / n + sum p(|beta_j|)``.
 
     The second of the sorted classes is the positive one. Cross-validation maximises the held-out
@@ -21,7 +17,7 @@ class PenalizedLogistic(ClassifierMixin, PenalizedModel):
 
     Parameters
     ----------
-    penalty : Lasso, ElasticNet, Scad, Mcp, Sica or Mub
+    penalty : Lasso, ElasticNet, Ridge, Scad, Mcp, Sica or Mub
     lam : None, float or sequence of floats
         None tunes on the automatic grid, a number fixes lambda (0 for no penalty), and a sequence tunes
         among its values.
@@ -56,29 +52,6 @@ class PenalizedLogistic(ClassifierMixin, PenalizedModel):
     intercept_ : float
     classes_ : array of shape (2,)
     """
-
-    def decision_function(self, X: Any) -> np.ndarray:
-        """The log odds of the positive class, of shape (n,)."""
-        return self._score(X) + (self.intercept_ + self.mean_ @ self.coef_)
-
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """The probability of each class, of shape (n, 2)."""
-        return expit(np.multiply.outer(self.decision_function(X), [-1.0, 1.0]))
-
-    def predict(self, X: Any) -> np.ndarray:
-        """The more probable class, of shape (n,)."""
-        positive = self.decision_function(X) > 0
-        return self.classes_[positive.astype(int)]
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The share of classes predicted correctly."""
-        check_same_order(X, y=y, sample_weight=sample_weight)
-        return super().score(X, y, sample_weight)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
-        return tags
 
     def _family(self, y: Any, sample_weight: Any) -> Logistic:
         _, positive = check_binary(y)

@@ -18,7 +18,8 @@ from survsel.solver.families import Family
 from survsel.solver.families.base import GridDefaults
 from survsel.solver.folds import Folds
 from survsel.solver.path import Grid, Path, follow_path, make_grid, null_path, warn
-from survsel.solver.penalties import MUB, Lasso, Penalty
+from survsel.solver.penalties import MUB, Lasso, Penalty, Ridge
+from survsel.solver.ridge_path import RidgeProblem
 from survsel.solver.standardize import Design
 from survsel.solver.threads import one_thread
 from survsel.solver.tuning import Curves, cross_validate
@@ -73,6 +74,13 @@ class PenalizedModel(LinearModel):
         design, curves = fit.design, Curves.empty(self.penalty.shapes)
         if no_penalty:
             chosen, shape = null_path(fit, 0.0), self.penalty.shapes[0]
+        elif isinstance(self.penalty, Ridge):
+            problem, shape = RidgeProblem(data.X, fit), 0.0
+            lams = problem.grid(lams, self.n_lams, self.lam_min_ratio)
+            if folds is not None:
+                curves = problem.cross_validate(folds, lams, stop_early=self.early_stopping)
+                lams = np.array([curves.choose(self.rule)[0]])
+            chosen = problem.path(lams)
         else:
             grid = self._grid(fit, lams)
             if folds is not None:
@@ -95,9 +103,13 @@ class PenalizedModel(LinearModel):
         """
         lams = self._check_parameters()
         no_penalty = lams is not None and not lams.any()
-        fit = self._start(self._check_data(X, y, sample_weight), None, no_penalty)
+        data = self._check_data(X, y, sample_weight)
+        fit = self._start(data, None, no_penalty)
         if no_penalty:
             return null_path(fit, 0.0)
+        if isinstance(self.penalty, Ridge):
+            problem = RidgeProblem(data.X, fit)
+            return problem.path(problem.grid(lams, self.n_lams, self.lam_min_ratio))
         grid, shapes = self._grid(fit, lams), self.penalty.shapes
         path = follow_path(fit, grid, self.shape_ if getattr(self, "shape_", None) in shapes else shapes[0])
         return path[grid.wanted[: len(path.lams)]]
@@ -142,7 +154,7 @@ class PenalizedModel(LinearModel):
         n, p = data.X.shape
         if no_penalty and p > max(n, 1000):
             raise RefusalError(f"{count(p, 'column')} need a penalty on {count(n, 'sample')}. Use lam=None.")
-        fold_weights = None if folds is None else folds.train
+        fold_weights = None if folds is None or isinstance(self.penalty, Ridge) else folds.train
         covariates = np.arange(p) if no_penalty else data.covariates
         design = Design(data.X, data.family, fold_weights, covariates, standardized=self.standardize)
         fit = Continuation(design, self.penalty, _ALL_SAMPLES)

@@ -54,9 +54,14 @@ class Continuation:
         self._screen = Screen(design, loss_rows, self.null_residual, concave=not penalty.has_convex_pilot)
 
     @property
+    def unpenalized_ridge(self) -> float:
+        """The ridge that keeps the first fit's unpenalised columns finite."""
+        return float(self._solver.ridge[0])
+
+    @property
     def needed_ridge(self) -> bool:
         """Whether the first fit's unpenalised columns have no finite, unique fit of their own."""
-        return self._solver.ridge[0] >= SLIGHT_RIDGE
+        return self.unpenalized_ridge >= SLIGHT_RIDGE
 
     @property
     def strongest(self) -> np.ndarray:

@@ -48,7 +48,8 @@ class Folds:
             raise RefusalError("A split in cv has samples in both its training and its test part.")
         usable = (family.n_informative(train) > 0) & test.any(axis=1)
         self.repeat = (np.arange(len(splits)) // (len(splits) // repeats))[usable]
-        self.train, self.test = train[usable], test[usable]
+        self.train: np.ndarray = train[usable]
+        self.test: np.ndarray = test[usable]
         if len(np.unique(self.repeat)) < repeats:
             raise TooFewEventsError(
                 "No split in cv has both events (or both classes) to train on and samples to test."

@@ -102,6 +102,18 @@ class ElasticNet(Penalty):
 
 
 @dataclass(frozen=True)
+class Ridge(Penalty):
+    """Ridge, ``lam t^2 / 2``: it keeps every gene, and often predicts better than a sparse model.
+
+    Its automatic grid has 50 lambdas. The first leaves the genes almost no effect, and the last is 1e-4 of
+    it (1e-6 with more samples than genes).
+    """
+
+    kind = ELASTIC_NET
+    shapes = (0.0,)
+
+
+@dataclass(frozen=True)
 class Scad(Penalty):
     """SCAD, whose slope is `lam` up to ``t = lam`` and falls to 0 at ``a lam``: large effects are not shrunk.
 

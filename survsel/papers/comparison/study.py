@@ -13,6 +13,7 @@ from survsel.validation.plan import Plan, plan_resamples
 
 COHORTS = ("gse4335", "gse3143", "gse1992", "DBCD", "chop")
 FOLDS, REPEATS = 5, 4
+METHODS = [name for name in method_names(survival=True) if not name.endswith(("ridge", "panel"))]
 
 
 def plan(y: np.ndarray) -> Plan:
@@ -25,7 +26,7 @@ def outer_fold(
     """Each method's scores, genes and processor time. The replicates take the cohorts in turn."""
     resample, turn = divmod(replicate, len(cohorts))
     cohort, (X, y) = list(cohorts.items())[turn]
-    models = with_baselines({name: make_method(name) for name in method_names(survival=True)}, X, y)
+    models = with_baselines({name: make_method(name) for name in METHODS}, X, y)
     folds, parts = plan(y), []
     for name, model in models.items():
         start = time.process_time()
