@@ -1,0 +1,81 @@
+"""The benchmark's cohorts and folds.
+
+SurvSet's eight install with the project. The others are read from ``$SURVSEL_TEST_DATA/survival``.
+"""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import RepeatedStratifiedKFold
+
+import survsel as ss
+from survsel.papers.cohorts import SURVSET, load_survset
+
+COVARIATES = {
+    "bladder_gse1827": ["age", "sex", "t_stage"],
+    "bladder_gse5479": ["age", "female", "T1", "gradehigh"],
+    "bladder_imvigor210": ["sex", "ecog", "metastases"],
+    "breast_gse42568": [],
+    "breast_scanb": ["age", "er_status", "grade"],
+    "colorectal_gse24549": ["stage"],
+    "glioma_gse4412": ["age", "grade"],
+    "leukaemia_all": ["age", "sex", "lineage"],
+    "lung_harvard": ["stage"],
+    "ovarian_gse26712": [],
+    "ovarian_gse51088": ["age", "stage", "grade"],
+    "tcga_brca": ["age", "stage"],
+    "tcga_gbmlgg": ["age", "project"],
+    "tcga_kirc": ["age", "stage"],
+    "tcga_lihc": ["age", "stage"],
+    "tcga_lusc": ["age", "stage"],
+    "tcga_skcm": ["age", "stage"],
+}
+NAMES = sorted([*SURVSET, *COVARIATES], key=str.lower)
+KEPT_ASIDE = NAMES[2::3]  # every third by name: no method was scored on them until the panel was fixed
+MOST_PATIENTS = 450
+FOLDS, REPEATS = 5, 3
+
+
+class Cohort(NamedTuple):
+    genes: pd.DataFrame
+    covariates: pd.DataFrame
+    y: np.ndarray
+
+
+def data_folder() -> Path:
+    return Path(os.environ.get("SURVSEL_TEST_DATA", "data/cohorts"))
+
+
+def is_present(name: str) -> bool:
+    return name in SURVSET or (data_folder() / "survival" / name).is_dir()
+
+
+def load(name: str) -> Cohort:
+    """A cohort with no missing values, cut at random to `MOST_PATIENTS`."""
+    if name in SURVSET:
+        cohort = load_survset(name).cohort
+        genes, covariates, y = cohort.X[cohort.genes], cohort.X[cohort.covariates], cohort.y
+    else:
+        folder = data_folder() / "survival" / name
+        clinical = pd.read_csv(folder / "clinical.csv", index_col="sample")
+        genes = pd.read_csv(folder / "expression.csv.gz", index_col="sample").loc[clinical.index]
+        covariates = clinical[COVARIATES.get(name, [])]
+        if covariates.shape[1]:
+            covariates = pd.get_dummies(covariates, drop_first=True, dtype=float)
+        y = ss.surv(clinical["time"], clinical["event"])
+    rows = np.sort(np.random.default_rng(0).permutation(len(y))[:MOST_PATIENTS])
+    genes, covariates = (table.fillna(table.mean()).iloc[rows] for table in (genes, covariates))
+    return Cohort(genes, covariates, y[rows])
+
+
+def folds(event: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+    splitter = RepeatedStratifiedKFold(n_splits=FOLDS, n_repeats=REPEATS, random_state=0)
+    return list(splitter.split(event, event))
+
+
+def time_grid(y: np.ndarray) -> np.ndarray:
+    """Where the Brier score is taken: 20 times from the 10th to the 80th percentile of the event times."""
+    return np.linspace(*np.quantile(y["time"][y["event"]], [0.1, 0.8]), 20)
