@@ -12,6 +12,7 @@ from .methods.association import GlobalTest as GlobalTest
 from .methods.association import global_test as global_test
 from .methods.cox import PenalizedCox as PenalizedCox
 from .methods.coxboost import CoxBoost as CoxBoost
+from .methods.discovery import discover as discover
 from .methods.imputation import MeanImputer as MeanImputer
 from .methods.logistic import PenalizedLogistic as PenalizedLogistic
 from .methods.marsa import Marsa as Marsa

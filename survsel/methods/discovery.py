@@ -1,0 +1,192 @@
+"""Lists of genes with a known false discovery rate. docs/discoveries.md has the method and its evidence.
+
+A one-gene test treats the other true genes as noise. Testing each gene against the residuals of a model of
+the others removes that noise, as in the distilled conditional randomisation test (Liu, Katsevich, Janson and
+Ramdas 2022). The model is fitted without the gene, so a gene that is unrelated to everything is independent
+of its residuals, however well or badly it fits.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+from scipy.stats import false_discovery_control
+from sklearn.utils import check_random_state
+
+from survsel.checks.inputs import check_genes, check_same_order, find_covariates, labels
+from survsel.checks.outcome import is_survival, TooFewEventsError
+from survsel.errors import RefusalError
+from survsel.methods.adjustment import Adjustment
+from survsel.methods.cox import PenalizedCox
+from survsel.methods.imputation import MeanImputer
+from survsel.methods.logistic import PenalizedLogistic
+from survsel.methods.saddlepoint import correlation_z, two_sided
+from survsel.solver.leave_out import residuals_without
+from survsel.solver.penalties import ElasticNet
+from survsel.solver.threads import one_thread
+
+PENALTY = ElasticNet(0.4)  # near the Lasso's power with few true genes, and near ridge's with many
+CLIP_AT, CLIP_PASSES = 2.5, 5  # standard deviations; each pass shrinks the one that an outlier inflated
+MOST_REFITS = 40  # beyond this, groups of genes share a refit
+MOST_LEADERS = 500  # genes that can lead a group
+REFERENCE_GENES = 1000  # a sample of genes that tells which others are co-expressed
+MAIN_WEIGHT = 0.9  # the share of the error rate that goes to the test that suits a gene
+FRAILTY = 0.5
+
+
+@one_thread()
+def discover(X: Any, y: Any, covariates: Sequence[str | int] = (), random_state: Any = 0) -> pd.DataFrame:
+    """Test every gene, for a list with a known false discovery rate.
+
+    The genes with ``q_value <= 0.1`` are a list of which a tenth, on average, are false: unrelated to the
+    outcome, and to the genes that drive it. The list may be empty. The rate is measured, not proved.
+
+    Parameters
+    ----------
+    X : array or DataFrame of shape (n, n_features)
+        Missing values get their column's mean. A gene's outliers are clipped.
+    y : survival outcome, or labels of two classes, of shape (n,)
+    covariates : column names or positions
+        Columns of X to adjust for. They are not tested.
+    random_state : int, RandomState or None
+        Seeds the tuning of the model of the other genes.
+
+    Returns
+    -------
+    DataFrame with a row per gene, in column order
+        `z`, positive where high values go with a higher hazard, or with the second class; its `p_value`;
+        Benjamini and Hochberg's `q_value`; `q_adjusted`, which is small only for genes that add to a model
+        of the other groups; and `group`, the name of the strongest gene of a correlated set. A gene that is
+        constant, or follows from the covariates, has z = 0 and p-value 1, and does not count as a test.
+    """
+    check_same_order(X, y=y)
+    values, names = check_genes(MeanImputer().fit_transform(X), len(y))
+    kept = find_covariates(covariates, values, names)
+    gene_names = labels(names, values.shape[1]).delete(kept).rename("gene")
+    if not len(gene_names):
+        raise RefusalError("Every column of X is a covariate, so there is no gene to test.")
+    clinical, genes = values[:, kept], np.delete(values, kept, axis=1)
+    adjustment = Adjustment(clinical)
+    if adjustment.degrees_of_freedom < 3:
+        raise TooFewEventsError(f"{len(y)} samples are too few to test genes beside {len(kept)} covariates.")
+    tested = adjustment.apply(genes).any(axis=0)
+    table = pd.DataFrame({"z": 0.0, "p_value": 1.0, "q_value": 1.0, "q_adjusted": 1.0}, index=gene_names)
+    leader = np.arange(len(gene_names))
+    if tested.any():
+        genes = adjustment.apply(_clip_outliers(genes[:, tested]))
+        one_gene, adjusted = _test(genes, clinical, y, adjustment, random_state)
+        z, p_value = _combine(one_gene, adjusted, _are_coexpressed(genes, adjustment, random_state))
+        q_values = false_discovery_control([p_value, two_sided(adjusted)], axis=1)
+        table.loc[tested] = np.column_stack([z, p_value, *q_values])
+        leader[tested] = leader[tested][_find_leaders(genes, np.argsort(p_value, kind="stable"))]
+    return table.assign(group=gene_names[leader])
+
+
+def _clip_outliers(genes: np.ndarray) -> np.ndarray:
+    """Unlike clipping at percentiles, this leaves a rare mutation its two values."""
+    genes = genes - genes.mean(axis=0)
+    for _ in range(CLIP_PASSES):
+        limit = CLIP_AT * np.sqrt(np.einsum("ij,ij->j", genes, genes) / len(genes))
+        np.clip(genes, -limit, limit, out=genes)
+        genes -= genes.mean(axis=0)
+    return genes
+
+
+def _test(
+    genes: np.ndarray, clinical: np.ndarray, y: Any, adjustment: Adjustment, random_state: Any
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each gene's z against the covariates alone, and against a model of the genes outside its group."""
+    X, free = np.hstack([genes, clinical]), genes.shape[1] + np.arange(clinical.shape[1])
+    family = PenalizedCox if is_survival(y) else PenalizedLogistic
+    model = family(PENALTY, unpenalized=free, n_lams=40, lam_min_ratio=0.01, random_state=random_state)
+    coef = model.fit(X, y).coef_[: genes.shape[1]]
+    refit = _assign_refits(genes, coef)
+
+    # Row 0 leaves out no gene, and the last row all of them.
+    left_out = np.zeros((refit.max() + 2, X.shape[1]), dtype=bool)
+    left_out[refit, np.arange(len(refit))] = refit > 0
+    left_out[-1, : len(refit)] = True
+    data = model._check_data(X, y, None)
+    residuals = residuals_without(X, data.samples, free, PENALTY, model.lam_, left_out)
+    if is_survival(y):
+        residuals = _temper(residuals, data.event)
+    residuals = adjustment.apply(residuals.T).T
+
+    def z_against(residual: np.ndarray, tested: np.ndarray) -> np.ndarray:
+        correlation = residual @ tested / np.sqrt(np.maximum(adjustment.variance_ratio(tested, residual), 1))
+        return correlation_z(tested, residual, correlation, adjustment.degrees_of_freedom - 1)
+
+    adjusted = np.empty(len(refit))
+    for row in np.unique(refit):
+        adjusted[refit == row] = z_against(residuals[row], genes[:, refit == row])
+    return z_against(residuals[-1], genes), adjusted
+
+
+def _assign_refits(genes: np.ndarray, coef: np.ndarray) -> np.ndarray:
+    """Number the refits from 1, and give each gene the one that leaves out its group.
+
+    A gene that is neither in the model nor correlated with one that is needs no refit, and gets 0.
+    """
+    selected = np.argsort(-np.abs(coef), kind="stable")[: np.count_nonzero(coef)]
+    leader = _find_leaders(genes, selected)
+    leaders = selected[leader[selected] == selected]
+    refit = np.zeros(len(coef), dtype=int)
+    refit[leaders] = 1 + np.arange(len(leaders)) % MOST_REFITS
+    return refit[leader]
+
+
+def _temper(martingale: np.ndarray, event: np.ndarray) -> np.ndarray:
+    """Weight each moment of follow-up by exp(-FRAILTY * cumulative hazard), as a weighted log-rank test does.
+
+    The genes that a model misses act as a frailty, which makes late events say less than early ones.
+    """
+    weight = np.exp(-FRAILTY * (event - martingale))
+    return event * weight - (1 - weight) / FRAILTY
+
+
+def _are_coexpressed(genes: np.ndarray, adjustment: Adjustment, random_state: Any) -> np.ndarray:
+    """Whether each gene's mean squared correlation with the others is four standard errors above chance."""
+    sample = check_random_state(random_state).permutation(genes.shape[1])[:REFERENCE_GENES]
+    correlation = _correlations(genes, sample)
+    correlation[sample, np.arange(len(sample))] = 0
+    chi_squared = np.einsum("ij,ij->i", correlation, correlation) * adjustment.degrees_of_freedom
+    return chi_squared > len(sample) + 4 * np.sqrt(2 * len(sample))
+
+
+def _combine(
+    one_gene: np.ndarray, adjusted: np.ndarray, coexpressed: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The z and p-value of Simes's weighted test of the two.
+
+    Co-expressed genes absorb each other's signal in a model, so their main test is the one-gene test.
+    That choice does not look at the outcome.
+    """
+    main, second = np.where(coexpressed, [one_gene, adjusted], [adjusted, one_gene])
+    p_main, p_second = two_sided(main), two_sided(second)
+    weighted = np.array([p_main / MAIN_WEIGHT, p_second / (1 - MAIN_WEIGHT)])
+    p_value = np.minimum(weighted.min(axis=0), np.maximum(p_main, p_second))
+    return np.copysign(ndtri(p_value / 2), np.choose(weighted.argmin(axis=0), [main, second])), p_value
+
+
+def _find_leaders(genes: np.ndarray, ranking: np.ndarray) -> np.ndarray:
+    """The gene that leads each gene's group, which may be itself.
+
+    Going down the ranking, a gene that is in no group yet starts one, with the free genes correlated with it.
+    """
+    n, n_genes = genes.shape
+    candidates = ranking[:MOST_LEADERS]
+    # Chance gives four standard errors to one pair of genes in 16,000.
+    correlated = np.abs(_correlations(genes, candidates).T) > np.clip(4 / np.sqrt(n), 0.3, 0.9)
+    leader, is_free = np.arange(n_genes), np.ones(n_genes, dtype=bool)
+    for gene, partners in zip(candidates, correlated, strict=True):
+        if is_free[gene]:
+            leader[partners & is_free] = gene
+            is_free &= ~partners
+    return leader
+
+
+def _correlations(genes: np.ndarray, few: np.ndarray) -> np.ndarray:
+    single = genes.astype(np.float32)
+    return single.T @ single[:, few]
