@@ -39,7 +39,9 @@ def run_design(key: tuple[str, str], replicates: int, seed: int) -> pd.DataFrame
         for method, q_value in q_values(data).items():
             listed = q_value <= FDR
             found = listed[: data.n_true].mean() if data.n_true else np.nan
-            rows.append((*key, replicate, method, found, listed[data.first_false :].sum() / max(listed.sum(), 1)))
+            rows.append(
+                (*key, replicate, method, found, listed[data.first_false :].sum() / max(listed.sum(), 1))
+            )
     return pd.DataFrame(rows, columns=["family", "design", "replicate", "method", "found", "false_share"])
 
 
@@ -76,7 +78,9 @@ def main() -> None:
     parser.add_argument("families", nargs="*", help="the start of a family's name (default: all)")
     parser.add_argument("--replicates", type=int, default=400)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--cache", type=Path, help="a folder for finished designs; empty it if the code changes")
+    parser.add_argument(
+        "--cache", type=Path, help="a folder for finished designs; empty it if the code changes"
+    )
     options = parser.parse_args()
     run = Memory(options.cache, verbose=0).cache(run_design)
     keys = [key for key in designs() if key[0].startswith(tuple(options.families) or "")]
@@ -87,7 +91,11 @@ def main() -> None:
     false_shares = rows.query("method == 'discover'").groupby("family")["false_share"]
     print(f"\nFDR by family\n{false_shares.agg(['mean', 'sem']).round(3).to_string()}")
     if len(large := rows[rows["family"] == "scenarios, n = 200"]):
-        print("\nTrue genes found at n = 200: {:.2f} times the one-gene tests' (se {:.2f})".format(*power_ratio(large)))
+        print(
+            "\nTrue genes found at n = 200: {:.2f} times the one-gene tests' (se {:.2f})".format(
+                *power_ratio(large)
+            )
+        )
 
 
 if __name__ == "__main__":

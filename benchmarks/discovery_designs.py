@@ -79,7 +79,9 @@ def simple(kind: str, outcome: str, n: int, n_events: int, effect: float, rng: G
     measured, acting = draw_genes(kind, n, rng)
     n_true = N_PLANTED if effect else 0
     first_false = N_GENES // 2 if kind == "real genes" and effect else n_true
-    return Marked(measured, draw_outcome(outcome, plant(acting, effect, rng), n_events, rng), n_true, first_false)
+    return Marked(
+        measured, draw_outcome(outcome, plant(acting, effect, rng), n_events, rng), n_true, first_false
+    )
 
 
 def echoing(kind: str, outcome: str, effect: float, rng: Generator) -> Marked:
@@ -119,7 +121,9 @@ def designs() -> dict[tuple[str, str], Callable[[Generator], Marked]]:
         for n in (80, 180):
             found["planted", f"{name} n={n}"] = partial(planted, name, n)
     if further:
-        found["planted", "tcga_lusc n=180, clipped effects"] = partial(planted, "tcga_lusc", 180, clipped=True)
+        found["planted", "tcga_lusc n=180, clipped effects"] = partial(
+            planted, "tcga_lusc", 180, clipped=True
+        )
     for outcome in ("survival", "binary"):
         for kind in ("normal", "real genes", "rare mutations", "common mutations", "counts", "outliers"):
             name = f"{kind}, {outcome}"

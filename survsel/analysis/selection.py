@@ -11,6 +11,7 @@ from scipy.special import stdtrit
 from sklearn.pipeline import make_pipeline
 
 from survsel.analysis import patients
+from survsel.analysis.discoveries import mark_discoveries
 from survsel.analysis.effects import hazards_over_time
 from survsel.analysis.result import Result
 from survsel.analysis.selection_verdict import verdict_on
@@ -19,6 +20,7 @@ from survsel.checks.outcome import is_survival
 from survsel.cohort.cohort import Cohort
 from survsel.errors import RefusalError
 from survsel.methods.catalog import describe_method, make_method, method_names
+from survsel.methods.discovery import discover
 from survsel.methods.imputation import MeanImputer
 from survsel.signature.formula import Signature
 from survsel.tables.cells import listed
@@ -69,10 +71,11 @@ def select(
             alone = _validate_methods(names, genes, settings, label=ALONE)
             fitted |= _signatures_of(alone, genes)
             validation = validation.joined(alone)
+        gene_tests = discover(training.X, training.y, training.covariates, random_state)
     cautions = [str(warning) for warning in caught if isinstance(warning, UserWarning)]
     cautions = [line.replace(" (see .problems)", "") for line in dict.fromkeys(cautions)]
     signatures = {name: fitted.pop(name) for name in names}
-    return Selection(cohort, validation.renumbered(order), signatures, fitted, cautions)
+    return Selection(cohort, validation.renumbered(order), signatures, fitted, gene_tests, cautions)
 
 
 def check_methods(methods: str | Iterable[str] | None, survival: bool) -> list[str]:
@@ -119,6 +122,8 @@ class Selection(Result):
     comparators : dict of name to Signature
         If there are covariates, the other models behind the verdict: the covariates alone (``"clinical"``),
         and each method without them (such as ``"cox-lasso, genes alone"``).
+    discoveries : DataFrame
+        The table of `discover`, strongest gene first, with `discovery` (q up to 0.1) and `in_signature`.
     validation : Validation
         Of all these models. Its row numbers are those of `cohort`.
     """
@@ -129,12 +134,14 @@ class Selection(Result):
         validation: Validation,
         signatures: dict[str, Signature],
         comparators: dict[str, Signature],
+        gene_tests: pd.DataFrame,
         cautions: list[str],
     ) -> None:
         super().__init__(cohort, validation.plan, cohort.notes, cautions)
         self.validation, self.signatures, self.comparators = validation, signatures, comparators
         self.best = self._best_of(list(signatures))
         self.signature = signatures[self.best]
+        self.discoveries = mark_discoveries(gene_tests, self.signature.genes)
         self.verdict = verdict_on(self)
 
     @property

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from survsel.analysis.discoveries import describe_discoveries
 from survsel.analysis.phrases import interval, yes_if
 from survsel.wording import count, some
 
@@ -21,6 +22,9 @@ def verdict_on(result: "Selection") -> dict[str, str]:
         result.PREDICT: _do_they_predict(result),
         result.ADD: _do_they_add(result),
         "Which genes?": _which_genes(result),
+        "Which genes can be trusted?": describe_discoveries(
+            result.discoveries, bool(result.cohort.covariates)
+        ),
         "Which method?": _which_method(result),
     }
     return {question: answer for question, answer in answers.items() if answer is not None}

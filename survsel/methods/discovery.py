@@ -16,7 +16,7 @@ from scipy.stats import false_discovery_control
 from sklearn.utils import check_random_state
 
 from survsel.checks.inputs import check_genes, check_same_order, find_covariates, labels
-from survsel.checks.outcome import is_survival, TooFewEventsError
+from survsel.checks.outcome import is_survival
 from survsel.errors import RefusalError
 from survsel.methods.adjustment import Adjustment
 from survsel.methods.cox import PenalizedCox
@@ -69,9 +69,7 @@ def discover(X: Any, y: Any, covariates: Sequence[str | int] = (), random_state:
         raise RefusalError("Every column of X is a covariate, so there is no gene to test.")
     clinical, genes = values[:, kept], np.delete(values, kept, axis=1)
     adjustment = Adjustment(clinical)
-    if adjustment.degrees_of_freedom < 3:
-        raise TooFewEventsError(f"{len(y)} samples are too few to test genes beside {len(kept)} covariates.")
-    tested = adjustment.apply(genes).any(axis=0)
+    tested = adjustment.apply(genes).any(axis=0) & (adjustment.degrees_of_freedom > 1)
     table = pd.DataFrame({"z": 0.0, "p_value": 1.0, "q_value": 1.0, "q_adjusted": 1.0}, index=gene_names)
     leader = np.arange(len(gene_names))
     if tested.any():

@@ -38,7 +38,12 @@ class Layout:
 
 SELECT = Layout(
     "select.qmd",
-    tables={"performance.csv": "performance", "genes.csv": "genes", "comparators.csv": "comparator_terms"},
+    tables={
+        "performance.csv": "performance",
+        "genes.csv": "genes",
+        "comparators.csv": "comparator_terms",
+        "discoveries.csv": "discoveries",
+    },
     other_files=("signature-*.json", f"signature-*{PRIVATE_ENDING}"),
 )
 EVALUATE = Layout("evaluate.qmd", tables={"performance.csv": "performance"})

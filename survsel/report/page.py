@@ -15,7 +15,7 @@ from survsel.caught import caught_warnings
 from survsel.plots.style import off_screen
 from survsel.report.markdown import Markdown, escape, listing
 from survsel.validation.metrics import MEASURE_NAMES
-from survsel.wording import count
+from survsel.wording import count, some
 
 FIGURES = "report-figures"
 _LIBRARIES = ("numpy", "numba", "scikit-learn", "lifelines")
@@ -37,6 +37,7 @@ def report_files(result: Result, template: str) -> dict[str, bytes]:
     text = environment.get_template(template).render(
         r=result,
         count=count,
+        some=some,
         interval=interval,
         label=_label,
         figure=partial(_figure, figures),

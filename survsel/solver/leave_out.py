@@ -4,7 +4,6 @@ import numpy as np
 
 from survsel.solver.design import Design
 from survsel.solver.losses import RESIDUAL, new_state, values_at
-from survsel.solver.path import grid_through
 from survsel.solver.penalties import Penalty
 from survsel.solver.samples import Samples
 from survsel.solver.tracer import Tracer
