@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-import survsel as ss
 from survsel.papers.cohorts import load_survset
 from survsel.papers.discoveries.planting import N_PLANTED, beside_shuffled, follow_up, plant
 from survsel.papers.simulation.scenarios import EFFECT, SCENARIOS, Scenario
@@ -99,17 +98,6 @@ def echoing(kind: str, outcome: str, effect: float, rng: Generator) -> Marked:
     return Marked(genes, y, n_true, n_true, np.column_stack([age, stage]))
 
 
-def stratified(rng: Generator) -> Marked:
-    """Three centres differ in hazard and in every gene's level, and patients enter late."""
-    n = 300
-    centre = rng.integers(3, size=n)
-    genes = rng.standard_normal((n, N_GENES)) + rng.standard_normal((3, N_GENES))[centre]
-    entry = rng.uniform(0, 1, n)
-    time = entry + rng.standard_exponential(n) / (0.2 * np.exp(centre - 1 + plant(genes, EFFECT, rng)))
-    y = ss.surv(np.minimum(time, 4), time < 4, entry=entry, strata=centre)
-    return Marked(genes, y, N_PLANTED, N_PLANTED)
-
-
 def designs() -> dict[tuple[str, str], Callable[[Generator], Marked]]:
     """Every design, by its family and name."""
     found: dict[tuple[str, str], Callable[[Generator], Marked]] = {}
@@ -135,5 +123,4 @@ def designs() -> dict[tuple[str, str], Callable[[Generator], Marked]]:
             found["covariates, noise", f"{kind}, {outcome}"] = partial(echoing, kind, outcome, 0)
             found["covariates, effects", f"{kind}, {outcome}"] = partial(echoing, kind, outcome, 0.6)
         found["covariates, noise", f"real genes, {outcome}"] = partial(echoing, "real genes", outcome, 0)
-    found["strata and entry", "normal, survival"] = stratified
     return found

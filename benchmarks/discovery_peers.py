@@ -79,9 +79,15 @@ def ours(scenario: Scenario, replicates: int) -> list[GeneLists]:
 
 def measure(replicates: int, cache: Path) -> pd.DataFrame:
     memory, rows = Memory(cache, verbose=0), []
-    for run in (*map(memory.cache, (knockoffs, r_peers, integrated_stability)), ours):
+    runs = {
+        memory.cache(integrated_stability): replicates // 3,  # it is the slowest
+        memory.cache(knockoffs): replicates,
+        memory.cache(r_peers): replicates,
+        ours: replicates,
+    }
+    for run, count in runs.items():
         for scenario in SCENARIOS:
-            for replicate, lists in enumerate(run(scenario, replicates)):
+            for replicate, lists in enumerate(run(scenario, count)):
                 for method, genes in lists.items():
                     n_true = np.sum(genes < len(scenario.beta))
                     found, false = n_true / len(scenario.beta), (len(genes) - n_true) / max(len(genes), 1)

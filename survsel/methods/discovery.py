@@ -32,8 +32,8 @@ CLIP_AT, CLIP_PASSES = 2.5, 5  # standard deviations; each pass shrinks the one 
 MOST_REFITS = 40  # beyond this, groups of genes share a refit
 MOST_LEADERS = 500  # genes that can lead a group
 REFERENCE_GENES = 1000  # a sample of genes that tells which others are co-expressed
-MAIN_WEIGHT = 0.9  # the share of the error rate that goes to the test that suits a gene
-FRAILTY = 0.5
+MAIN_WEIGHT = 0.95  # the share of the error rate that goes to the test that suits a gene
+FRAILTY = 0.5  # its variance; 0 gives the log-rank test, and 1 Peto and Peto's
 
 
 @one_thread()
@@ -97,8 +97,8 @@ def _test(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each gene's z against the covariates alone, and against a model of the genes outside its group."""
     X, free = np.hstack([genes, clinical]), genes.shape[1] + np.arange(clinical.shape[1])
-    family = PenalizedCox if is_survival(y) else PenalizedLogistic
-    model = family(PENALTY, unpenalized=free, n_lams=40, lam_min_ratio=0.01, random_state=random_state)
+    estimator = PenalizedCox if is_survival(y) else PenalizedLogistic
+    model = estimator(PENALTY, unpenalized=free, n_lams=40, lam_min_ratio=0.01, random_state=random_state)
     coef = model.fit(X, y).coef_[: genes.shape[1]]
     refit = _assign_refits(genes, coef)
 
@@ -106,10 +106,10 @@ def _test(
     left_out = np.zeros((refit.max() + 2, X.shape[1]), dtype=bool)
     left_out[refit, np.arange(len(refit))] = refit > 0
     left_out[-1, : len(refit)] = True
-    data = model._check_data(X, y, None)
-    residuals = residuals_without(X, data.samples, free, PENALTY, model.lam_, left_out)
+    family = model._family(y, None)
+    residuals = residuals_without(X, family, free, PENALTY, model.lam_, left_out)
     if is_survival(y):
-        residuals = _temper(residuals, data.event)
+        residuals = _temper(residuals, family.samples.restore(family.samples.event))
     residuals = adjustment.apply(residuals.T).T
 
     def z_against(residual: np.ndarray, tested: np.ndarray) -> np.ndarray:

@@ -1,8 +1,9 @@
 """P-values for correlations that stay accurate far into the tail, whatever the two distributions.
 
 A rare mutation, or an outcome with few events, makes a score far from normal just where a test of thousands
-of genes looks. Under the null hypothesis a gene's values could be any draws from its own distribution, so
-the score's cumulant generating function is known, and the saddlepoint approximation gives its tail.
+of genes looks. Under the null hypothesis the genes and the residuals are independent. Holding one of the two
+fixed, and drawing the other from its own distribution, gives the score's cumulant generating function. The
+saddlepoint approximation turns that into a tail probability.
 """
 
 import numpy as np
@@ -36,10 +37,12 @@ def two_sided(z: np.ndarray) -> np.ndarray:
 def _saddlepoint_z(genes: np.ndarray, residual: np.ndarray, score: np.ndarray) -> np.ndarray:
     """Barndorff-Nielsen's r* for each standardised score, which must be positive."""
     n = len(residual)
-    values, chances = _histograms(genes)
-    (weights,), (shares,) = _histograms(residual[:, None])
-    terms = values[:, None, :] * weights[:, None] / np.sqrt(n)  # gene, residual's bin, gene's bin
-    patients = n * shares
+    of_genes, of_residual = np.broadcast_arrays(_histograms(genes), _histograms(residual[:, None]))
+    # Drawing the one with the lighter tails comes nearer to a permutation test.
+    draw_genes = (_kurtosis(*of_genes) <= _kurtosis(*of_residual))[:, None]
+    drawn, chances = np.where(draw_genes, of_genes, of_residual)
+    fixed, shares = np.where(draw_genes, of_residual, of_genes)
+    terms = fixed[:, :, None] * drawn[:, None, :] / np.sqrt(n)
 
     def cumulants(which: np.ndarray, tilt: np.ndarray) -> np.ndarray:
         """The score's cumulant generating function and its first two derivatives."""
@@ -49,7 +52,8 @@ def _saddlepoint_z(genes: np.ndarray, residual: np.ndarray, score: np.ndarray) -
         total = tilted.sum(axis=2)
         mean = np.einsum("gij,gij->gi", tilted, term) / total
         square = np.einsum("gij,gij,gij->gi", tilted, term, term) / total
-        return np.array([np.log(total) + tilt[:, None] * highest, mean, square - mean**2]) @ patients
+        per_patient = np.array([np.log(total) + tilt[:, None] * highest, mean, square - mean**2])
+        return n * (per_patient * shares[which]).sum(axis=2)
 
     tilt, unsolved = score.copy(), np.arange(len(score))
     value, slope, curvature = found = cumulants(unsolved, tilt)
@@ -57,7 +61,7 @@ def _saddlepoint_z(genes: np.ndarray, residual: np.ndarray, score: np.ndarray) -
         unsolved = np.flatnonzero(np.abs(slope - score) > 1e-3)
         if not len(unsolved):
             break
-        # Half a step at a time would crawl, and whole ones can cycle, so only their length is limited.
+        # Newton's steps can cycle or overshoot to a negative tilt, so their length is limited.
         step = (score - slope)[unsolved] / np.maximum(curvature[unsolved], 1e-12)
         tilt[unsolved] += np.clip(step, -0.4 * tilt[unsolved], 0.25 * tilt[unsolved])
         found[:, unsolved] = cumulants(unsolved, tilt[unsolved])
@@ -67,7 +71,11 @@ def _saddlepoint_z(genes: np.ndarray, residual: np.ndarray, score: np.ndarray) -
     return root + np.where(np.abs(slope - score) > 1e-3, 0, correction)
 
 
-def _histograms(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _kurtosis(values: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    return (shares * values**4).sum(axis=1)
+
+
+def _histograms(columns: np.ndarray) -> np.ndarray:
     """For each centred column, the means of equally wide bins, scaled to variance 1, and their shares."""
     n, n_columns = columns.shape
     position = (columns - columns.min(axis=0)) / np.ptp(columns, axis=0)
@@ -75,4 +83,4 @@ def _histograms(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     counts = np.bincount(bins, minlength=_BINS * n_columns).reshape(-1, _BINS)
     sums = np.bincount(bins, columns.ravel(), _BINS * n_columns).reshape(-1, _BINS)
     means, shares = sums / np.maximum(counts, 1), counts / n
-    return means / np.sqrt((shares * means**2).sum(axis=1, keepdims=True)), shares
+    return np.array([means / np.sqrt((shares * means**2).sum(axis=1, keepdims=True)), shares])

@@ -1,32 +1,36 @@
-"""Fits of one model to the same samples, each without some of the genes."""
+"""Fits of one convex model to the same samples, each without some of the genes."""
 
 import numpy as np
 
-from survsel.solver.design import Design
-from survsel.solver.losses import RESIDUAL, new_state, values_at
+from survsel.solver.continuation import Continuation
+from survsel.solver.families import Derivatives, Family
 from survsel.solver.penalties import Penalty
-from survsel.solver.samples import Samples
-from survsel.solver.tracer import Tracer
+from survsel.solver.standardize import Design
 from survsel.solver.tuning import FOLD_TOLERANCE
+
+_APPROACH = np.array([1.5, 1.2, 1.0])  # the multiples of lambda by which each fit reaches it
 
 
 def residuals_without(
-    X: np.ndarray, samples: Samples, free: np.ndarray, penalty: Penalty, lam: float, left_out: np.ndarray
+    X: np.ndarray, family: Family, covariates: np.ndarray, penalty: Penalty, lam: float, left_out: np.ndarray
 ) -> np.ndarray:
-    n_fits, n = len(left_out), len(X)
-    design = Design(X, samples, np.tile(samples.weight, (n_fits, 1)), free, standardized=True)
-    design.unit[1:, :-1][left_out] = 0
-    tracer = Tracer(design, penalty, 1 + np.arange(n_fits))
-    lams = lam * np.array([1.5, 1.2, 1.0])
-    tracer.begin(lams, np.full(len(lams), FOLD_TOLERANCE), penalty.shapes, X.shape[1])
-    eta = tracer.null.eta[:, 0].copy()
-    for stretch in tracer.advance(np.full(n_fits, len(lams))):
-        moved = np.flatnonzero(stretch.length)
-        eta[stretch.members[moved]] = stretch.eta[moved, stretch.length[moved] - 1]
-    loss = samples.loss()
-    out = np.empty((n_fits, n))
-    for k in range(n_fits):
-        state = new_state(loss)
-        values_at(loss, np.array([0]), eta[k][None], state[None])
-        out[k, samples.order] = state[RESIDUAL, :n] * n
-    return out
+    """The observed less the expected events of each fit at `lam`, of shape (fits, n), in the rows' order.
+
+    `left_out` has a row for each fit, which marks the columns of X that it must not use.
+    A fit that saturates on the way keeps its last solution.
+    """
+    samples, n_fits = family.samples, len(left_out)
+    design = Design(X, family, np.tile(samples.weight, (n_fits, 1)), covariates, standardized=True)
+    design.score_scale[1:, :-1][left_out] = 0
+    fits = Continuation(design, penalty, 1 + np.arange(n_fits))
+    fits.begin(lam * _APPROACH, np.full(len(_APPROACH), FOLD_TOLERANCE), penalty.shapes, X.shape[1])
+    etas = fits.null.eta[:, 0].copy()
+    for segment in fits.advance(np.full(n_fits, len(_APPROACH))):
+        moved = np.flatnonzero(segment.length)
+        etas[segment.fits[moved]] = segment.eta[moved, segment.length[moved] - 1]
+
+    derivatives, residuals = Derivatives(family.loss()), np.empty_like(etas)
+    for eta, residual in zip(etas, residuals, strict=True):
+        derivatives.evaluate(eta)
+        residual[:] = derivatives.residual * samples.weight.sum()
+    return samples.restore(residuals)
