@@ -1,6 +1,6 @@
 """The false discovery rate and power of `discover`, beside one-gene tests, in every design.
 
-It takes about 25 minutes on one core. With --cache, a stopped run resumes.
+It takes about 12 minutes on one core. With --cache, a stopped run resumes.
 """
 
 import argparse
@@ -76,7 +76,7 @@ def power_ratio(rows: pd.DataFrame) -> tuple[float, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("families", nargs="*", help="the start of a family's name (default: all)")
-    parser.add_argument("--replicates", type=int, default=400)
+    parser.add_argument("--replicates", type=int, default=200)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument(
         "--cache", type=Path, help="a folder for finished designs; empty it if the code changes"

@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.special import expit
 
 from survsel.papers.cohorts import load_survset
-from survsel.papers.discoveries.planting import N_PLANTED, beside_shuffled, follow_up, plant
+from survsel.papers.discoveries.planting import N_PLANTED, beside_shuffled, follow_up, log_hazard, up_or_down
 from survsel.papers.simulation.scenarios import EFFECT, SCENARIOS, Scenario
 
 Generator = np.random.Generator
@@ -28,6 +28,10 @@ class Marked(NamedTuple):
     n_true: int
     first_false: int
     covariates: np.ndarray | None = None
+
+
+def plant(genes: np.ndarray, effect: float, rng: Generator) -> np.ndarray:
+    return log_hazard(genes, up_or_down(effect, rng))
 
 
 def scenario(setting: Scenario, rng: Generator) -> Marked:

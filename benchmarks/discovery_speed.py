@@ -5,8 +5,7 @@ import time
 import numpy as np
 
 import survsel as ss
-from benchmarks.discovery_designs import draw_outcome
-from survsel.papers.discoveries.planting import plant
+from benchmarks.discovery_designs import draw_outcome, plant
 
 PATIENTS, SIZES, FACTORS = 300, (5_000, 10_000, 20_000, 40_000), 20
 

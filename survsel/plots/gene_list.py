@@ -1,5 +1,7 @@
 """The evidence for each gene, and where the list of discoveries ends."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -17,9 +19,10 @@ def discoveries(table: pd.DataFrame, fdr: float = 0.1, *, ax: Axes | None = None
     rank, p_value = np.arange(1, len(ranked) + 1), ranked["p_value"].to_numpy()
     listed = ranked["q_value"].to_numpy() <= fdr
     drawn = np.isin(rank, np.geomspace(1, max(len(rank), 1), _MOST_POINTS).round())
-    ax, handles = axes(ax, 3.4), {}
+    ax = axes(ax, 3.4)
+    handles: dict[str, Any] = {}
 
-    def mark(label: str, genes: np.ndarray, **style: object) -> None:
+    def mark(label: str, genes: np.ndarray, **style: Any) -> None:
         if genes.any():
             handles[label] = ax.scatter(rank[genes], p_value[genes], **style)
 

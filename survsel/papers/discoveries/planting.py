@@ -18,15 +18,20 @@ def beside_shuffled(expression: np.ndarray, n: int, n_genes: int, rng: np.random
     return np.hstack([expression[np.ix_(patients, real)], expression[np.ix_(others, shuffled)]])
 
 
-def plant(X: np.ndarray, effect: float, rng: np.random.Generator) -> np.ndarray:
-    """A log hazard in which each of the first genes has this effect per standard deviation, up or down."""
-    drivers = X[:, :N_PLANTED] - X[:, :N_PLANTED].mean(axis=0)
+def up_or_down(effect: float, rng: np.random.Generator) -> np.ndarray:
+    """The planted genes' effects: of one size, with random signs."""
+    return rng.choice([-effect, effect], N_PLANTED)
+
+
+def log_hazard(X: np.ndarray, effects: np.ndarray) -> np.ndarray:
+    """The first genes of X act, each with its effect per standard deviation."""
+    drivers = X[:, : len(effects)] - X[:, : len(effects)].mean(axis=0)
     spread = np.where(np.ptp(drivers, axis=0) > 0, drivers.std(axis=0), 1)
-    return drivers / spread @ rng.choice([-effect, effect], N_PLANTED)
+    return drivers / spread @ effects
 
 
-def follow_up(log_hazard: np.ndarray, n_events: int, rng: np.random.Generator) -> np.ndarray:
-    """Exponential survival times, in a study that ends at its last planned event."""
-    time = rng.standard_exponential(len(log_hazard)) / np.exp(log_hazard)
+def follow_up(risk: np.ndarray, n_events: int, rng: np.random.Generator) -> np.ndarray:
+    """Exponential survival times for these log hazards, in a study that ends at its last planned event."""
+    time = rng.standard_exponential(len(risk)) / np.exp(risk)
     end = np.sort(time)[n_events - 1]
     return ss.surv(np.minimum(time, end), time <= end)
