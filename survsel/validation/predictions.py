@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.pipeline import Pipeline
 
 from survsel.validation.metrics import survival_at
@@ -47,10 +48,18 @@ def _look_inside(model: Any, X: Any, predicted: np.ndarray) -> tuple[Any, Any, n
         return model, X, predicted
     try:
         for step in transformers:
-            X = step.transform(X)
+            X = step.transform(_as_fitted(step, X))
+        X = _as_fitted(inner, X)
         return inner, X, np.asarray(inner.predict(X), dtype=float)
     except (ValueError, AttributeError):  # the wrapper gives it other columns, or never fitted it
         return inner, X, np.full(len(predicted), np.nan)
+
+
+def _as_fitted(step: Any, X: Any) -> Any:
+    """`X` with names if the step was fitted with them. RFE passes names on, but its `transform` does not."""
+    if isinstance(X, np.ndarray) and hasattr(step, "feature_names_in_"):
+        return pd.DataFrame(X, columns=step.feature_names_in_, copy=False)
+    return X
 
 
 def _has_own_curves(wrapper: Any) -> bool:

@@ -69,7 +69,7 @@ def test_other_data_models_or_settings_get_their_own_results_and_replace_nothing
     for data, settings in [
         ((X.assign(g1=X["g1"] + 1e-4 * (X.index == 3)), y), {}),
         ((X, y ^ (X.index == 3)), {}),
-        ((X, y), {"model": LogisticRegression(C=1.001)}),
+        ((X, y), {"model": LogisticRegression(class_weight={True: 1.001})}),
         ((X, y), {"random_state": 1}),
     ]:
         found, expected = (run(*data, store, **settings).predictions for store in (tmp_path, None))

@@ -1,8 +1,11 @@
 """`validate` scores a model by its own `predict`, the right way up, however it is wrapped."""
 
+from importlib.metadata import requires, version
+
 import numpy as np
 import pandas as pd
 import pytest
+from packaging.requirements import Requirement
 from sklearn.base import clone
 from sklearn.feature_selection import RFE
 from sklearn.linear_model import LogisticRegression
@@ -49,6 +52,10 @@ def run(model, X, y):
 
 
 COX = CoxPHSurvivalAnalysis(alpha=1)
+SUPPORTED = next(Requirement(line) for line in requires("scikit-survival") if line.startswith("scikit-learn"))
+NEEDS_TREES = pytest.mark.skipif(
+    version("scikit-learn") not in SUPPORTED.specifier, reason=f"scikit-survival's trees need {SUPPORTED}"
+)
 
 
 @pytest.mark.parametrize(
@@ -63,8 +70,8 @@ COX = CoxPHSurvivalAnalysis(alpha=1)
         (RFE(IPCRidge(), n_features_to_select=2), -1, False),
         (RFE(COX, n_features_to_select=2), 1, True),
         (GridSearchCV(make_pipeline(RFE(IPCRidge())), {"rfe__step": [1]}, cv=2), -1, False),
-        (RandomSurvivalForest(3, low_memory=True, random_state=0), 1, False),
-        (RandomSurvivalForest(3, random_state=0), 1, True),
+        pytest.param(RandomSurvivalForest(3, low_memory=True, random_state=0), 1, False, marks=NEEDS_TREES),
+        pytest.param(RandomSurvivalForest(3, random_state=0), 1, True, marks=NEEDS_TREES),
         (GradientBoostingSurvivalAnalysis(loss="squared", n_estimators=3, random_state=0), -1, False),
     ],
 )
