@@ -27,8 +27,8 @@ app = Typer(
 def select(
     context: Context,
     expression: o.Expression,
-    clinical: o.Clinical,
     output: o.Folder,
+    clinical: o.Clinical = None,
     time: o.Time = None,
     event: o.Event = None,
     response: o.Response = None,
@@ -66,6 +66,7 @@ def select(
     from survsel.output import check_free
     from survsel.report.folder import SELECT
 
+    clinical = clinical or []
     check_free(output, SELECT.files, overwrite, [expression, *clinical, gene_map, *(genes_in or ())])
     names = check_methods(_joined(methods), survival=response is None)
     tell("Reading the files.")
@@ -82,7 +83,7 @@ def predict(
     signature: o.SignatureFile,
     expression: o.Expression,
     output: Annotated[Path, Option("--output", "-o", help="The CSV file to write.", metavar="FILE")],
-    clinical: Annotated[list[Path] | None, o.file("Needed if there are covariates.", "CLINICAL")] = None,
+    clinical: o.Clinical = None,
     times: Annotated[
         list[str] | None, o.text("Times for the chance of survival, in the training unit.", "12,60")
     ] = None,
@@ -117,8 +118,8 @@ def evaluate(
     context: Context,
     signature: o.SignatureFile,
     expression: o.Expression,
-    clinical: o.Clinical,
     output: o.Folder,
+    clinical: o.Clinical = None,
     time: o.Time = None,
     event: o.Event = None,
     response: o.Response = None,
@@ -156,6 +157,7 @@ def evaluate(
     from survsel.output import check_free
     from survsel.report.folder import EVALUATE
 
+    clinical = clinical or []
     check_free(output, EVALUATE.files, overwrite, [signature, expression, *clinical, gene_map])
     model = ss.load_signature(signature)
     cohort = model.read_cohort(expression, *clinical, **_reading_options(context))

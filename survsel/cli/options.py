@@ -24,12 +24,16 @@ def table(help: str) -> Any:
 
 SignatureFile = Annotated[Path, file("A signature file that select wrote.", "SIGNATURE")]
 Expression = Annotated[Path, file("The expression matrix, with genes in rows or in columns.", "EXPRESSION")]
-Clinical = Annotated[list[Path], file("One or more tables with a row per sample or patient.", "CLINICAL")]
+Clinical = Annotated[
+    list[Path] | None, file("Tables with a row per sample, unless EXPRESSION has their columns.", "CLINICAL")
+]
 Folder = Annotated[Path, Option("--output", "-o", help="The folder for the results.", metavar="DIR")]
 Overwrite = Annotated[bool, flag("--overwrite", "Replace earlier results.")]
 Seed = Annotated[int, Option(help="Seeds the resamples.", metavar="N", min=0, max=2**32 - 1)]
 
-Time = Annotated[str | None, text("The column of time to the event or to the last follow-up.")]
+Time = Annotated[
+    str | None, text("The column of follow-up time; or two, A,B: A for those with the event, else B.")
+]
 Event = Annotated[str | None, text("The column that says who had the event.")]
 Response = Annotated[str | None, text("The column of a binary outcome, instead of --time and --event.")]
 EventValue = Annotated[list[str] | None, text("The value that means an event or response. Repeatable.", "V")]

@@ -10,12 +10,14 @@ from survsel.cohort.gene_maps import probes_of, read_gene_map
 from survsel.cohort.genes import Genes
 from survsel.cohort.join import Conditions, Joined, Table, join
 from survsel.cohort.matrix import gather
+from survsel.cohort.names import match_samples
 from survsel.cohort.notes import Notes, exclude_option
 from survsel.cohort.orientation import Expression, by_genes, by_samples
+from survsel.cohort.single_table import split_table
 from survsel.errors import RefusalError
-from survsel.tables.cells import find_column, matching_columns
+from survsel.tables.cells import find_column, is_number, matching_columns
 from survsel.tables.clinical import read_table
-from survsel.tables.grid import read_grid
+from survsel.tables.grid import Grid, read_grid
 from survsel.tables.sheets import Source
 from survsel.wording import some
 
@@ -60,32 +62,52 @@ def read_inputs(
     where: Conditions,
     gene_map: Source | None,
     gene_map_column: str | None,
+    columns: Sequence[str],
     known_genes: Sequence[str] = (),
 ) -> Inputs:
-    """Without a clinical table, `known_genes` show which side of the expression holds the samples."""
-    tables = _tables(clinical, id)
+    """Join the files. The clinical `columns` that are needed may also stand in the expression file.
+
+    If none are, and there is no clinical table, `known_genes` show which side holds the samples.
+    """
+    cells = [read_table(source, columns) for source in clinical]
     symbols = None if gene_map is None else read_gene_map(gene_map, gene_map_column, notes)
     grid = read_grid(expression)
+    is_own_clinical = len(cells) == 1 and len(grid.columns) > 1 and set(grid.columns) <= set(cells[0])
+    if columns and (is_own_clinical or not cells):
+        grid, own = split_table(grid, columns, notes)
+        cells = [read_table(own)]
+        cells[0].attrs["name"] = grid.name
+        id = own.columns[0]
+    tables = _tables(cells, id)
+    for table in tables:
+        _refuse_matrix(table, grid, columns)
     if tables:
         ids = [table.cells[name].dropna().tolist() for table in tables for name in table.id_columns]
         turned = by_samples(grid, ids, notes)
     else:
         turned = by_genes(grid, [*known_genes, *probes_of(symbols)], notes)
-    for table in tables:
-        if len(grid.columns) > 1 and set(grid.columns) <= set(table.cells):
-            raise RefusalError(
-                f"Every column of {grid.name} is in {table.name} too, so genes cannot be told from clinical "
-                "columns. Save the genes and the clinical data as two files, each with the sample ids."
-            )
     return Inputs(turned, join(turned.samples, tables, where, notes), symbols)
 
 
-def _tables(sources: Sequence[Source], id: str | None) -> list[Table]:
-    tables = []
-    for source in sources:
-        cells = read_table(source)
-        named = matching_columns(id, cells.columns) if id else []
-        tables.append(Table(cells.attrs.pop("name"), cells, named or list(cells.columns)))
+def _tables(tables: Sequence[pd.DataFrame], id: str | None) -> list[Table]:
     if id and tables:
-        find_column(id, {name for table in tables for name in table.cells})
-    return tables
+        find_column(id, {name for cells in tables for name in cells})
+    named = [matching_columns(id, cells.columns) if id else [] for cells in tables]
+    return [
+        Table(cells.attrs.pop("name"), cells, ids or list(cells.columns))
+        for cells, ids in zip(tables, named, strict=True)
+    ]
+
+
+def _refuse_matrix(table: Table, grid: Grid, columns: Sequence[str]) -> None:
+    """Refuse a table of measurements that has none of the clinical `columns`, such as a second omics."""
+    header = table.cells.columns
+    if any(matching_columns(name, header) for name in columns) or len(header) < 10:
+        return
+    shared_samples = len(match_samples(grid.columns, header)) > len(header) / 2
+    numeric = table.cells.head(3).map(is_number, na_action="ignore").all().mean() > 0.9
+    if shared_samples or (numeric and len(header) > 50):
+        raise RefusalError(
+            f"{table.name} looks like a second matrix of measurements, not a clinical table. To use both "
+            "matrices, stack their features in one file, and give that first."
+        )

@@ -97,6 +97,10 @@ def _best_link(table: Table, samples: pd.Index, joined: pd.DataFrame) -> tuple[s
 
     best = max(links, key=merit)
     rivals = [link for link in links if best[1] and merit(link) == merit(best)]
+    # Beside a column of samples, one of their patients matches too, but cannot tell two samples apart.
+    finest = max(len(set(pairs.values())) for _, pairs in [best, *rivals])
+    rivals = [link for link in rivals if len(set(link[1].values())) == finest]
+    best = rivals[0] if rivals else best
     if len({link[0] for link in rivals}) > 1 and any(rows_of(link) != rows_of(best) for link in rivals):
         raise RefusalError(
             f"In {table.name}, the columns {some(dict(rivals))} all match the sample ids, but on different "

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from survsel.cohort.names import loose, tcga_patient
+from survsel.cohort.names import file_stems, loose, tcga_patient
 from survsel.cohort.notes import Notes
 from survsel.errors import RefusalError
 from survsel.tables.cells import is_missing, snake
@@ -27,9 +27,15 @@ def by_samples(grid: Grid, ids: Iterable[Collection[str]], notes: Notes) -> Expr
     """Turn the grid so that its rows are the side that best matches one of the columns of `ids`."""
     ids = [column for column in ids if len(column)]
     known = [_keys(column) for column in ids]
+
+    def score(side: set[str]) -> float:
+        """Numeric gene ids can match a clinical number by chance, but only for a small share of the genes."""
+        return max((len(side & keys) for keys in known), default=0) ** 2 / len(side)
+
     sides = [_keys(side) for side in _sides(grid)]
-    # Numeric gene ids can match a clinical number by chance, but only for a small share of the genes.
-    scores = [max((len(side & keys) for keys in known), default=0) ** 2 / len(side) for side in sides]
+    if max(map(score, sides)) < 3:  # the samples may be named after their files
+        sides = [max(_keys(side), _keys(file_stems(side)), key=score) for side in _sides(grid)]
+    scores = list(map(score, sides))
     if not max(scores):
         likely = max(ids, key=lambda column: len(set(column)), default=[])
         raise RefusalError(
@@ -92,7 +98,7 @@ def _turn(grid: Grid, side: int, notes: Notes) -> Expression:
         f"Read {count(n, 'sample')} and {count(p, 'gene')} (in {'columns' if side else 'rows'}) from "
         f"{grid.name}."
     )
-    notes.left_out(grid.metadata, "row", f"that {grid.name} declares to be metadata")
+    notes.left_out(grid.metadata, "row", f"of {grid.name} that describe the samples")
     if len(annotation):
         notes.add(f"Read as annotation, not as {'genes' if side else 'samples'}: {some(annotation)}.")
     return expression

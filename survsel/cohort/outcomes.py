@@ -10,9 +10,9 @@ import pandas as pd
 from survsel.checks.outcome import TooFewEventsError, surv
 from survsel.checks.status import NAME_THE_EVENT, event_flags, says_event
 from survsel.cohort.notes import Notes, exclude_option
-from survsel.cohort.times import durations, elapsed
+from survsel.cohort.times import durations, elapsed, time_to_exit
 from survsel.errors import RefusalError
-from survsel.tables.cells import label, snake
+from survsel.tables.cells import label, numbers, snake
 from survsel.wording import count, some
 
 RESPONSES = {"1", "true", "yes", "y", "pcr", "responder", "response", "r", "sensitive", "positive"}
@@ -40,16 +40,18 @@ class Coding:
 
 
 def read_survival(
-    clinical: pd.DataFrame, time: str, event: str, start: str | None, coding: Coding, notes: Notes
+    clinical: pd.DataFrame, time: list[str], event: str, start: str | None, coding: Coding, notes: Notes
 ) -> tuple[pd.Index, np.ndarray]:
     """The samples that have a time and a status, and their outcome."""
     clinical = _having(clinical, event, notes)
+    _refuse_swapped(clinical[time[0]], clinical[event])
     events = coding.flags(clinical[event])
     if not coding.is_named:
         _refuse_contradicted(clinical.drop(columns=time), event, events)
-    times = durations(clinical[time]) if start is None else elapsed(clinical[start], clinical[time], notes)
+    exits = time_to_exit(clinical, time, events, notes)
+    times = durations(exits) if start is None else elapsed(clinical[start], exits, notes)
     timed = times.notna().to_numpy()
-    _leave_out_untimed(time, clinical.index[~timed], timed, events, bool(coding.missing), notes)
+    _leave_out_untimed(str(exits.name), clinical.index[~timed], timed, events, bool(coding.missing), notes)
 
     status, events = clinical.loc[timed, event], events[timed]
     if not events.any():
@@ -100,6 +102,14 @@ def _having(clinical: pd.DataFrame, column: str, notes: Notes) -> pd.DataFrame:
         raise RefusalError(f"{column} is missing for every sample. Choose another column.")
     notes.left_out(clinical.index[blank], "sample", f"with no {column}")
     return clinical[~blank]
+
+
+def _refuse_swapped(time: pd.Series, status: pd.Series) -> None:
+    if time.map(label, na_action="ignore").nunique() <= 3 and numbers(status).nunique() > 6:
+        raise RefusalError(
+            f"--time and --event (time=, event=) seem to be swapped: {time.name} holds only "
+            f"{some(time.dropna().unique())}, and {status.name} holds {some(status.unique(), 3)}."
+        )
 
 
 def _refuse_contradicted(clinical: pd.DataFrame, event: str, events: np.ndarray) -> None:

@@ -25,7 +25,7 @@ from survsel.wording import some
 def read_cohort(
     expression: Source,
     *clinical: Source,
-    time: str | None = None,
+    time: Names = None,
     event: str | None = None,
     response: str | None = None,
     start: str | None = None,
@@ -57,11 +57,13 @@ def read_cohort(
     Parameters
     ----------
     expression : path or DataFrame
-        Genes in rows or in columns: delimited text (gzipped or not), .xlsx, Parquet or a GEO series matrix.
+        Genes in rows or in columns: delimited text (gzipped or not), a workbook, Parquet, a GEO series
+        matrix, or a file of R, SPSS, Stata or SAS.
     *clinical : paths or DataFrames
-        One or more tables with a row per sample or patient.
+        Tables with a row per sample or patient. There need be none if `expression` has their columns too.
     time, event : str
-        The columns of a survival outcome.
+        The columns of a survival outcome. `time` may be two: the first for those with the event, and the
+        second for the others.
     response : str
         The column of a binary outcome, instead.
     start : str, optional
@@ -108,20 +110,29 @@ def read_cohort(
         raise RefusalError(
             "Name the outcome: --time and --event (time=, event=), or else --response (response=)."
         )
-    if not clinical:
-        raise RefusalError("Give the clinical file, which holds the outcome, after the expression file.")
 
     notes, allowed, codes = Notes(), samples.conditions(where), _codes(missing)
+    wanted = [name for names in (*named.values(), covariates, categorical, numeric) for name in listed(names)]
     inputs = read_inputs(
-        expression, clinical, notes, id=id, where=allowed, gene_map=gene_map, gene_map_column=gene_map_column
+        expression,
+        clinical,
+        notes,
+        id=id,
+        where=allowed,
+        gene_map=gene_map,
+        gene_map_column=gene_map_column,
+        columns=[*wanted, *_names(encoding), *allowed],
     )
     table = samples.primary_tumours(samples.choose(inputs.joined, allowed, listed(exclude), notes), notes)
 
-    outcome = {role: find_column(name, table.columns) for role, name in named.items()}
+    times = find_columns(time, table.columns)
+    if len(times) > 2:
+        raise RefusalError(f"--time (time=) takes one column or two, not {some(times)}.")
+    outcome = {role: find_column(str(name), table.columns) for role, name in named.items() if role != "time"}
     as_codes, as_numbers = find_columns(categorical, table.columns), find_columns(numeric, table.columns)
-    known = find_columns([covariate["name"] for covariate in encoding], table.columns)
+    known = find_columns(_names(encoding), table.columns)
     chosen = list(dict.fromkeys(known + find_columns(covariates, table.columns) + as_codes + as_numbers))
-    in_use = [*outcome.values(), *chosen]
+    in_use = [*times, *outcome.values(), *chosen]
     if len(set(in_use)) < len(in_use) or set(as_codes) & set(as_numbers):
         raise RefusalError(f"A column is used twice among {some(in_use, 20)}. Give each one role.")
     inputs.refuse_conflicts(table.index, in_use)
@@ -132,7 +143,7 @@ def read_cohort(
     for sample, reason in unseen.items():
         notes.warn(f"Left out {sample}, whose {reason}.")
     coding = outcomes.Coding(event_value, censored, codes)
-    table, y = _with_outcome(table.drop(index=list(unseen)), outcome, coding, notes)
+    table, y = _with_outcome(table.drop(index=list(unseen)), times, outcome, coding, notes)
     samples.refuse_normal_tissue(table, in_use + find_columns(list(allowed), table.columns))
     repeats.refuse_named_repeats(table, inputs.joined.id_columns)
 
@@ -146,11 +157,14 @@ def read_cohort(
     options = Options(log2, as_given, codes, reading)
     if genes is None:
         others = [] if genes_in is None else genes_in if isinstance(genes_in, list | tuple) else [genes_in]
-        values = training_genes(inputs, table, y, [*outcome.values(), *encoded], others, options, notes)
+        values = training_genes(
+            inputs, table, y, [*times, *outcome.values(), *encoded], others, options, notes
+        )
     else:
         values = signature_genes(inputs, table.index, genes, spare_genes, options, notes)
     repeats.check_unnamed_repeats(table, y, values.profiles, in_use, allow_similar, notes)
 
+    time_columns = {"time": times[0] if len(times) == 1 else times} if times else {}
     named_values = {"event_value": _as_text(event_value), "censored": _as_text(censored)}
     return Cohort(
         X=side_by_side(encoded, values.matrix, values.genes),
@@ -161,7 +175,7 @@ def read_cohort(
         notes=notes.lines,
         warnings=notes.warnings,
         encoding=[*encoding, *learnt],
-        reading=outcome | named_values | asdict(values.normalisation),
+        reading=time_columns | outcome | named_values | asdict(values.normalisation),
     )
 
 
@@ -188,7 +202,7 @@ def read_patients(
     genes : list of str
         The genes to read, in this order. Without a clinical file, they show which side holds the samples.
     encoding : list of dict
-        The training cohort's ``encoding``. If it is not empty, a clinical file is needed.
+        The training cohort's ``encoding``. Its columns must be in a clinical file, or beside the genes.
     reading : dict
         The training cohort's ``reading``, so that these patients are normalised as it was.
     expression, *clinical, spare_genes, id, where, exclude, missing, log2, as_given, gene_map, gene_map_column
@@ -199,11 +213,7 @@ def read_patients(
     Cohort, with an empty ``y``
     """
     allowed = samples.conditions(where)
-    needed = [covariate["name"] for covariate in encoding] + list(allowed)
-    if needed and not clinical:
-        raise RefusalError(
-            f"The clinical columns {some(needed)} are needed. Give a clinical file that has them."
-        )
+    needed = [*_names(encoding), *allowed]
     notes, codes = Notes(), _codes(missing)
     inputs = read_inputs(
         expression,
@@ -213,11 +223,12 @@ def read_patients(
         where=allowed,
         gene_map=gene_map,
         gene_map_column=gene_map_column,
+        columns=needed,
         known_genes=[*genes, *spare_genes],
     )
     table = samples.choose(inputs.joined, allowed, listed(exclude), notes)
     inputs.refuse_conflicts(table.index, find_columns(needed, table.columns))
-    known = find_columns([covariate["name"] for covariate in encoding], table.columns)
+    known = find_columns(_names(encoding), table.columns)
     quantities = [name for name in known if name not in _with_levels(encoding, table)]
     table = blank_codes(table, known, quantities, codes, notes)
 
@@ -236,15 +247,18 @@ def read_patients(
 
 
 def _with_outcome(
-    table: pd.DataFrame, columns: dict[str, str], coding: outcomes.Coding, notes: Notes
+    table: pd.DataFrame, times: list[str], columns: dict[str, str], coding: outcomes.Coding, notes: Notes
 ) -> tuple[pd.DataFrame, np.ndarray]:
     """The rows that have an outcome, and that outcome."""
     if "response" in columns:
         kept, y = outcomes.read_response(table, columns["response"], coding, notes)
     else:
-        time, event, start = columns["time"], columns["event"], columns.get("start")
-        kept, y = outcomes.read_survival(table, time, event, start, coding, notes)
+        kept, y = outcomes.read_survival(table, times, columns["event"], columns.get("start"), coding, notes)
     return table.loc[kept], y
+
+
+def _names(encoding: Sequence[Covariate]) -> list[str]:
+    return [covariate["name"] for covariate in encoding]
 
 
 def _with_levels(encoding: Sequence[Covariate], table: pd.DataFrame) -> list[str]:

@@ -7,7 +7,7 @@ from shlex import quote
 import pandas as pd
 
 from survsel.cohort.join import Conditions, Joined
-from survsel.cohort.names import BARCODE, match_names, tcga_patient, tcga_sample
+from survsel.cohort.names import BARCODE, match_names, primary_first, tcga_patient
 from survsel.cohort.notes import Notes
 from survsel.errors import RefusalError
 from survsel.tables.cells import as_list, find_column, label, snake
@@ -66,17 +66,17 @@ def choose(joined: Joined, where: Conditions, exclude: list[str], notes: Notes) 
 
 
 def primary_tumours(clinical: pd.DataFrame, notes: Notes) -> pd.DataFrame:
-    """Of TCGA barcodes, keep each patient's first tumour (01 is the primary), and no normal tissue."""
+    """Of TCGA and TARGET barcodes, keep each patient's primary (or first) tumour, and no normal tissue."""
     types = {
         name: int(parts[2]) for name in clinical.index if (parts := BARCODE.fullmatch(name)) and parts[2]
     }
     normal = (
         [name for name, kind in types.items() if kind >= 10] if min(types.values(), default=10) < 10 else []
     )
-    ranked = sorted(set(types) - set(normal), key=lambda name: (tcga_sample(name), name))
+    ranked = sorted(set(types) - set(normal), key=primary_first)
     further = pd.Index(ranked)[pd.Index(map(tcga_patient, ranked)).duplicated()].tolist()
-    notes.left_out(normal, "TCGA sample", "of normal tissue")
-    notes.left_out(further, "TCGA sample", "from a patient whose primary (or first) tumour is kept")
+    notes.left_out(normal, "sample", "of normal tissue")
+    notes.left_out(further, "sample", "from a patient whose primary (or first) tumour is kept")
     return clinical.drop(index=normal + further)
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 
 from survsel.cohort.notes import Notes, exclude_option
 from survsel.errors import RefusalError
-from survsel.tables.cells import numbers
+from survsel.tables.cells import numbers, without_unit
 from survsel.wording import some
 
 _FORMATS = ("%Y-%m-%d", "%Y%m%d", "%d-%m-%Y", "%m-%d-%Y", "%d-%b-%Y", "%d%b%Y", "%d%m%Y", "%m%d%Y")
@@ -18,11 +18,30 @@ def durations(time: pd.Series) -> pd.Series:
             f"{time.name} holds dates ({some(time.dropna(), 3)}), not lengths of follow-up. Name the column "
             "of the dates at which follow-up began with --start (start=)."
         )
-    times = numbers(time)
-    plain = "Write it without units, dates or thousands separators"
+    times = numbers(without_unit(time))
+    plain = "Write it in one unit, without dates or thousands separators"
     _refuse(time, times.isna() & time.notna(), "not a plain number", plain)
     _refuse(time, np.isinf(times) | (times < 0), "negative or infinite", "Correct it")
     return times
+
+
+def time_to_exit(clinical: pd.DataFrame, columns: list[str], events: np.ndarray, notes: Notes) -> pd.Series:
+    """The one time column; or of two, the first for those with the event and the second for the others."""
+    if len(columns) == 1:
+        return clinical[columns[0]]
+    to_event, to_contact = (clinical[name] for name in columns)
+    early, late = numbers(to_event), numbers(to_contact)
+    contradicted = ~events & to_event.notna() & (early != 0) & (early != late)
+    if contradicted.any():
+        samples = clinical.index[contradicted]
+        raise RefusalError(
+            f"{some(samples)} have a {to_event.name}, but no event. In --time (time=), the event's column "
+            f"comes first. If it does, correct them, or add {exclude_option(samples)}."
+        )
+    notes.add(f"The time is {to_event.name} for those with the event, and {to_contact.name} for the others.")
+    if len(later := clinical.index[events & (late > early)]):
+        notes.warn(f"{to_contact.name} is after {to_event.name} for {some(later)}. If they died, check them.")
+    return to_event.where(events, to_contact).rename(" or ".join(columns))
 
 
 def elapsed(start: pd.Series, end: pd.Series, notes: Notes) -> pd.Series:

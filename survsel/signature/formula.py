@@ -223,7 +223,7 @@ class Signature:
 
     def shared(self, ids: Iterable[object]) -> np.ndarray:
         """Flags for the ids that the training cohort has too, however R or a spreadsheet altered them."""
-        return np.isin(training_patients.id_hashes(self.patients["salt"], ids), self.patients["hashes"])
+        return training_patients.has_ids(self.patients, ids)
 
     def shared_profiles(self, X: pd.DataFrame) -> np.ndarray:
         """Flags for the patients whose very values the training cohort has too, under whatever id."""

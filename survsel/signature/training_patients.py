@@ -18,11 +18,18 @@ def remember(X: pd.DataFrame, terms: pd.DataFrame) -> dict[str, Any]:
     """Salted hashes of the patients' ids, and of their values for some genes."""
     salt = _hash("", "\n".join(sorted(map(str, X.index))))
     profiles = sorted(filter(None, profile_hashes(salt, X, terms)))
-    return {"salt": salt, "hashes": sorted(id_hashes(salt, X.index)), "profiles": profiles}
+    return {"salt": salt, "hashes": sorted(_id_hashes(salt, X.index)), "profiles": profiles}
 
 
-def id_hashes(salt: str, ids: Iterable[object]) -> list[str]:
-    """Of each id without its case and punctuation. A TCGA barcode counts as its patient."""
+def has_ids(patients: dict[str, Any], ids: Iterable[object]) -> np.ndarray:
+    """Flags for the ids that `remember` was given. Files of format 1 hashed a TARGET barcode whole."""
+    salt, names = patients["salt"], list(map(str, ids))
+    whole = [_hash(salt, loose(name)) for name in names]
+    return np.isin(_id_hashes(salt, names), patients["hashes"]) | np.isin(whole, patients["hashes"])
+
+
+def _id_hashes(salt: str, ids: Iterable[object]) -> list[str]:
+    """Of each id without its case and punctuation. A barcode counts as its patient."""
     return [_hash(salt, tcga_patient(name) or loose(name)) for name in map(str, ids)]
 
 

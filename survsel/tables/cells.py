@@ -18,7 +18,7 @@ Names = str | Iterable[object] | None
 # These patterns are also given to Arrow, so they keep to the syntax that it shares with Python.
 # "None" and "-" are not markers: they are real levels (no treatment, receptor-negative).
 MISSING = (
-    r"(?i)^(|na|n/a|n\.a\.?|nd|n\.d\.?|nan|null|<na>|#n/a|#null!|missing|unknown|\.|\?|'?--+|"
+    r"(?i)^(|na|n/a|n\.a\.?|nd|n\.d\.?|nan|null|<na>|#n/a|#null!|missing|unknown?|\.|\?|'?--+|"
     r"not (available|applicable|reported|done)|\[[a-z][a-z /_-]*\])$"
 )
 NUMBER = "(?i)^[-+\u2212]?(([0-9][0-9., \u00a0\u202f']*|[.,][0-9]+)(e[-+]?[0-9]+)?|inf|infinity)$"
@@ -39,6 +39,13 @@ def is_number(cell: str) -> bool:
 def numbers(column: pd.Series) -> pd.Series:
     """Parse a column exactly. Whatever is not a number becomes NaN."""
     return pd.Series([_number(cell) for cell in column], index=column.index, dtype=float)
+
+
+def without_unit(column: pd.Series) -> pd.Series:
+    """``412 days`` as ``412``, if every cell is a number followed by that same unit."""
+    parts = column.dropna().astype(str).str.extract(r"^([-+]?[\d.]+) ?([^\W\d_]+|%)$")
+    has_one_unit = parts[1].notna().all() and parts[1].str.lower().str.removesuffix("s").nunique() == 1
+    return parts[0].reindex(column.index).rename(column.name) if has_one_unit else column
 
 
 def without_spaces(cells: pa.Array) -> pa.Array:

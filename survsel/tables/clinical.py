@@ -1,7 +1,7 @@
 """A clinical table as text cells, from a spreadsheet or from a GEO series matrix's sample lines."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 
 import numpy as np
@@ -15,20 +15,25 @@ from survsel.tables.cells import (
     doubt_points,
     is_missing,
     label,
+    matching_columns,
     with_points,
     without_spaces,
 )
 from survsel.tables.sheets import Sheet, Source, cells_of, fitted, open_sheet
 
 MOST_CELLS = 2 * 10**7
+KEYED = re.compile(r"[A-Za-z][^:]*:\s")
 GEO_FIELDS = ("geo_accession", "title", "source_name_ch1", "description", "platform_id")
 
 
-def read_table(source: Source) -> pd.DataFrame:
-    """Read a table of trimmed text cells, with NaN for every marker of a missing value."""
+def read_table(source: Source, expected: Sequence[str] = ()) -> pd.DataFrame:
+    """Read a table of trimmed text cells, with NaN for every marker of a missing value.
+
+    If the `expected` columns name its rows instead, it is turned.
+    """
     with open_sheet(source) as sheet:
         is_geo = any(row.startswith("!Sample_geo_accession") for row in sheet.above)
-        table = _geo_samples(sheet) if is_geo else _plain(sheet)
+        table = _geo_samples(sheet) if is_geo else _with_keyed_cells(_upright(_plain(sheet), expected))
     if table.empty:
         raise RefusalError(f"{sheet.name} has a header but no rows. Check that it is the right file.")
     markers = [cell for cell in pd.unique(table.to_numpy().ravel()) if pd.isna(cell) or is_missing(cell)]
@@ -53,24 +58,58 @@ def _plain(sheet: Sheet) -> pd.DataFrame:
     return pd.DataFrame(cells, columns=names, dtype=object)
 
 
+def _upright(table: pd.DataFrame, expected: Sequence[str]) -> pd.DataFrame:
+    def found_in(names: pd.Index | pd.Series) -> bool:
+        return any(matching_columns(name, names) for name in expected)
+
+    if found_in(table.columns) or not found_in(table.iloc[:, 0]):
+        return table
+    corner, *ids = table.columns
+    names = distinct([corner, *table[corner]])
+    return pd.DataFrame(np.column_stack([ids, table[ids].to_numpy().T]), columns=names, dtype=object)
+
+
+def _with_keyed_cells(table: pd.DataFrame) -> pd.DataFrame:
+    """Add a column for each key of cells such as ``age: 71``, as tables copied from GEO have them."""
+    keyed = [
+        name for name, cells in table.items() if all(KEYED.match(cell) or is_missing(cell) for cell in cells)
+    ]
+    rows = ([part for cell in cells for part in _unpacked(cell)] for cells in table[keyed].to_numpy())
+    spread = pd.DataFrame(map(_by_key, rows), dtype=object)
+    return table.join(spread.drop(columns=table.columns, errors="ignore")) if keyed else table
+
+
 def _geo_samples(sheet: Sheet) -> pd.DataFrame:
     """Characteristics are ragged, so each cell is read by its own key and never by its row."""
     lines = [cells_of(row) for row in sheet.above if row.startswith("!Sample_")]
     ids = next(cells for field, *cells in lines if field == "!Sample_geo_accession")
-    samples: list[dict[str, str]] = [{"geo_accession": accession} for accession in ids if accession]
+    samples: list[list[str]] = [[] for accession in ids if accession]
     for field, *cells in lines:
         field = field.removeprefix("!Sample_")
+        is_characteristic = field.startswith("characteristics")
         for sample, cell in zip(samples, cells, strict=False):
-            key, colon, value = cell.partition(":")
-            if field.startswith("characteristics") and colon:
-                key, value = label(key), value.strip()
-            elif field in GEO_FIELDS or field.startswith("characteristics"):
-                key, value = field, cell
-            else:
-                continue
-            if not is_missing(value) and sample.setdefault(key, value) != value:
-                sample[key] += f"; {value}"
-    return pd.DataFrame(samples, dtype=object)
+            if is_characteristic and ":" in cell:
+                sample += _unpacked(cell)
+            elif is_characteristic or field in GEO_FIELDS:
+                sample.append(f"{field}:{cell}")
+    table = pd.DataFrame([_by_key(sample) for sample in samples], dtype=object)
+    return table[["geo_accession", *table.columns.drop("geo_accession")]]
+
+
+def _unpacked(cell: str) -> list[str]:
+    """``Age: 76; Relapse: 0`` holds two characteristics."""
+    parts = re.split(r"[;,]\s*(?=[A-Za-z][^:;,]*:\s)", cell)
+    return parts if ":" in parts[0] else [cell]
+
+
+def _by_key(cells: Iterable[str]) -> dict[str, str]:
+    """The values of ``key: value`` cells. Those of a repeated key are joined."""
+    values: dict[str, str] = {}
+    for cell in cells:
+        key, _, value = (part.strip() for part in cell.partition(":"))
+        if not is_missing(value) and values.setdefault(label(key), value) != value:
+            values[label(key)] += f"; {value}"
+    return values
 
 
 def _with_decimal_points(table: pd.DataFrame, semicolons: bool) -> pd.DataFrame:

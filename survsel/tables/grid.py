@@ -18,6 +18,7 @@ from survsel.tables.cells import (
     NUMBER,
     distinct,
     doubt_points,
+    is_missing,
     is_number,
     shows_decimal_points,
     snake,
@@ -57,13 +58,19 @@ def read_grid(source: Source) -> Grid:
                 f"{sheet.name} holds no expression values. For a GEO series with an empty table, as is usual "
                 "for sequencing, give its supplementary file as the expression and this one as the clinical."
             )
+        # Some files have a second header row, which gives the unit under each sample.
+        units = [first.pop(0)] if len(first) > 2 and _is_one_word(first[0]) else []
         is_label = _label_columns(sheet.header, _cells(first), len(first))
         if is_label.all():
             raise RefusalError(f"{sheet.name} has no column of numbers. Give the expression file first.")
         if not is_label.any():
             raise RefusalError(f"{sheet.name} has no column of gene names or sample ids. Save it with them.")
         columns = np.array(sheet.header, object)[~is_label].tolist()
-        if sheet.frame is not None and all(kind.kind in "fiu" for kind in sheet.frame.dtypes[~is_label]):
+        if (
+            sheet.frame is not None
+            and not units
+            and all(kind.kind in "fiu" for kind in sheet.frame.dtypes[~is_label])
+        ):
             values = sheet.frame.iloc[:, ~is_label].to_numpy(float, na_value=np.nan)
             text = sheet.frame.iloc[:, is_label].astype("string").fillna("").map(str.strip).to_numpy(object)
         else:
@@ -73,7 +80,7 @@ def read_grid(source: Source) -> Grid:
     labels = labels.loc[:, (labels != "").any() | (np.arange(len(names)) == 0)]
     if labels.shape[1] > 1 and counts_rows(labels.iloc[:, 0]):
         labels = labels.iloc[:, 1:]
-    return Grid(sheet.name, values, columns, labels, sheet.metadata)
+    return Grid(sheet.name, values, columns, labels, [*sheet.metadata, *(cells_of(row)[0] for row in units)])
 
 
 def counts_rows(column: pd.Series) -> bool:
@@ -82,6 +89,12 @@ def counts_rows(column: pd.Series) -> bool:
         return False
     most = 10 * len(column)  # a filtered table keeps its numbers, but probe ids are larger still
     return all(isinstance(cell, str) and cell.isdecimal() and int(cell) <= most for cell in column)
+
+
+def _is_one_word(row: str) -> bool:
+    """Whether the last cells of a row repeat one text, which is neither a number nor a missing value."""
+    last = cells_of(row)[1:][-4:]
+    return len(last) > 1 and len(set(last)) == 1 and not (is_number(last[0]) or is_missing(last[0]))
 
 
 def _whole_rows(sheet: Sheet) -> Iterator[str]:

@@ -15,7 +15,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import date
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -27,6 +27,7 @@ import pyarrow as pa
 
 from survsel.errors import RefusalError
 from survsel.tables.cells import is_number
+from survsel.tables.packages import read_package_file
 
 Source: TypeAlias = str | PathLike[str] | pd.DataFrame
 
@@ -34,7 +35,8 @@ MOST_VALUES = 10**9
 LONGEST_LINE = 10**8
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 DECODED_AHEAD = 1 << 23  # bytes that decide the encoding: the whole of any clinical table
-COMMENT = re.compile(r'"?[#!]')
+COMMENT = re.compile(r'"?[#!]|\^[A-Z]+ = ')  # the last begins a record of GEO's SOFT files
+TABLE_END = re.compile(r"!\w+_table_end")
 
 
 @dataclass
@@ -81,7 +83,7 @@ def take(rows: Iterator[str], characters: int, least: int = 1, most: int | None 
 
 @contextmanager
 def open_sheet(source: Source) -> Iterator[Sheet]:
-    """Open delimited text (gzipped or not), a workbook, Parquet or a DataFrame."""
+    """Open delimited text (gzipped or not), a workbook, Parquet, a package's file or a DataFrame."""
     name = name_of(source)
     try:
         with ExitStack() as stack:
@@ -99,6 +101,8 @@ def _open(source: Source, name: str, stack: ExitStack) -> Sheet:
     if isinstance(source, pd.DataFrame):
         return _typed(source, name)
     file: Any = stack.enter_context(Path(source).expanduser().open("rb"))
+    if (frame := read_package_file(Path(source).expanduser())) is not None:
+        return _typed(frame, name)
     magic = file.peek(4)[:4]
     if magic == b"PAR1":
         import pyarrow.parquet as pq
@@ -109,6 +113,8 @@ def _open(source: Source, name: str, stack: ExitStack) -> Sheet:
         return _typed(parquet.read().to_pandas(self_destruct=True), name)
     if magic == b"PK\x03\x04":
         delimiter, (name, rows) = "\t", _workbook_rows(file, name, stack)
+    elif magic == b"\xd0\xcf\x11\xe0":
+        delimiter, rows = "\t", _old_workbook_rows(file, name)
     else:
         file = gzip.GzipFile(fileobj=file) if magic[:2] == b"\x1f\x8b" else file
         delimiter, rows = _text_rows(file, name, stack)
@@ -116,6 +122,7 @@ def _open(source: Source, name: str, stack: ExitStack) -> Sheet:
     above, header, rows = _find_header(rows, name)
     metadata = [cells_of(row)[0] for row in islice(rows, _gct_metadata_rows(above))]
     # A lone comment may follow the table, but an id may begin with # too.
+    rows = takewhile(lambda row: not TABLE_END.match(row), rows)
     rows = (row for row in rows if not COMMENT.match(row) or "\t" in row.rstrip())
     return Sheet(name, above, header, rows, delimiter == ";", None, metadata)
 
@@ -167,6 +174,17 @@ def _workbook_rows(file: Any, name: str, stack: ExitStack) -> tuple[str, Iterato
     return f"{name} (sheet {sheet.title})" if len(visible) > 1 else name, rows
 
 
+def _old_workbook_rows(file: Any, name: str) -> Iterator[str]:
+    """The first sheet of an .xls workbook."""
+    import xlrd
+
+    try:
+        table = pd.read_excel(file, engine="xlrd", header=None, dtype=str, na_filter=False)
+    except (xlrd.XLRDError, xlrd.compdoc.CompDocError) as error:
+        raise RefusalError(f"{name} cannot be read: {error}. Save it as CSV, with no password.") from None
+    return map(_row, table.to_numpy())
+
+
 def _padded(rows: Iterable[str]) -> Iterator[str]:
     """A workbook does not store the blank cells at the end of a row."""
     widest = 0
@@ -190,7 +208,12 @@ def _text_rows(file: Any, name: str, stack: ExitStack) -> tuple[str, Iterator[st
             yield line.lstrip("\ufeff")
 
     lines = read_lines()
-    first = take(lines, 2_000_000, least=12, most=300)
+    first = []
+    for line in lines:  # a preamble says nothing of the delimiter, however long it is
+        first.append(line)
+        if not COMMENT.match(line):
+            break
+    first += take(lines, 2_000_000, least=12, most=300)
     delimiter = _delimiter(first)
     return delimiter, _split(chain(first, lines), delimiter)
 
@@ -220,7 +243,7 @@ def _split(lines: Iterator[str], delimiter: str) -> Iterator[str]:
         end = row.rfind('"') + 1
         if not end:
             yield row.replace(delimiter, "\t")
-        elif row.startswith("!") and delimiter == "\t":  # GEO does not escape quotes
+        elif row.startswith(("!", "^")) and delimiter == "\t":  # GEO does not escape quotes
             yield _row(cell.strip('"') for cell in row.split("\t"))
         elif row.count('"', 0, end) % 2:
             yield _row(next(csv.reader(chain([line], lines), delimiter=delimiter, strict=True)))
@@ -253,7 +276,8 @@ def _find_header(rows: Iterator[str], name: str) -> tuple[list[str], list[str], 
     # What looked like a comment (#id) or a title (R's header over one column) may be the header.
     previous = first[at - 1] if at else "!"
     wide_enough = filled(previous) >= filled(first[at]) - (previous[0] != "#")
-    if wide_enough and previous[0] != "!" and has_numbers(first[at]) and not has_numbers(previous):
+    is_geo_field = previous[0] == "!" and at != 1  # alone, it is a header copied from a series matrix
+    if wide_enough and not is_geo_field and has_numbers(first[at]) and not has_numbers(previous):
         at -= 1
     header, body = cells_of(first[at]), first[at + 1 :]
     header[0] = header[0].lstrip("# ") if re.match(r"#\s*[A-Za-z]", header[0]) else header[0]

@@ -35,7 +35,7 @@ def test_clinical_columns_among_the_genes_cannot_leak_the_outcome(study):
     study.expression["Months"], study.expression["age"] = study.clinical[["months", "age"]].to_numpy(float).T
     assert study.read().genes == genes
     both = study.save("both.csv", study.expression.assign(status=[0, 1] * 20))
-    assert "two files" in study.refusal(both, both)
+    assert study.read(both, both).genes == genes
 
 
 def test_a_gene_that_separates_the_outcome_is_flagged_and_kept(study):

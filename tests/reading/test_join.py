@@ -147,3 +147,10 @@ def test_a_comma_in_a_label_does_not_make_points_into_thousands(study):
     labelled = genes.assign(description="kinase, putative")
     cohort = study.read(study.save("x.csv", labelled, sep=";", float_format="%.3f"))
     np.testing.assert_allclose(cohort.X, genes.T)
+
+
+def test_aliquots_are_joined_to_their_vials(study):
+    vials = [f"TCGA-AB-{at // 2:04}-01{'AB'[at % 2]}" for at in range(40)]
+    study.clinical["status"] = 1
+    study.rename([f"{vial}-11R-A123-07" for vial in vials], vials)
+    assert study.read().y["time"].tolist() == study.clinical["months"][::2].tolist()
