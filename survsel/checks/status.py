@@ -41,7 +41,9 @@ def event_flags(status: pd.Series, event_value: object = None, censored: object 
 
 
 def _label(value: object) -> str:
-    return re.sub(r"\.0+$", "", " ".join(str(value).lower().split()))
+    """Text without case or stray spaces, and one spelling of each number."""
+    text = " ".join(str(value).lower().split())
+    return f"{float(text):.15g}" if re.fullmatch(r"-?\d+(\.\d*)?(e[-+]?\d+)?", text) else text
 
 
 def _values(status: pd.Series) -> str:

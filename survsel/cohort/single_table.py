@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from survsel.cohort.genes import TOTAL
 from survsel.cohort.leaks import few_valued
 from survsel.cohort.notes import Notes
 from survsel.errors import RefusalError
@@ -23,7 +24,7 @@ def split_table(grid: Grid, named: Sequence[str], notes: Notes) -> tuple[Grid, p
             "Give a clinical file that has them, after the expression file."
         )
     is_clinical = columns.isin([found for name in named for found in matching_columns(name, columns)])
-    whole = ((grid.values % 1 == 0) | np.isnan(grid.values)).all(axis=0)
+    whole = ((grid.values == grid.values.round()) | np.isnan(grid.values)).all(axis=0)
     flags = np.isin(np.arange(len(columns)), few_valued(grid.values))
     # Such as an age among log intensities, or a second status among counts.
     for unlike in (whole, flags):
@@ -40,4 +41,4 @@ def split_table(grid: Grid, named: Sequence[str], notes: Notes) -> tuple[Grid, p
         columns=columns[~is_clinical].tolist(),
         labels=grid.labels.iloc[:, :1],
     )
-    return genes, clinical
+    return genes, clinical[~clinical.iloc[:, 0].map(TOTAL.fullmatch).astype(bool)]

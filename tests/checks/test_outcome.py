@@ -10,6 +10,7 @@ import survsel as ss
     [
         [1, 0, 1],
         [1.0, 0.0, 1.0],
+        ["1.0e+00", "0", "\uff11"],
         [True, False, True],
         ["Dead", " alive", "DEAD"],
         ["1:DECEASED", "0:LIVING", "1:DECEASED"],

@@ -189,6 +189,7 @@ def test_in_a_single_table_other_clinical_columns_are_no_genes_and_covariates_se
     extra = table.assign(
         age=np.arange(40, 80), relapse=[0, 1] * 20, years=table["futime"] / 365, sex=["F", "M"] * 20
     )
+    extra.loc[40] = extra.sum(numeric_only=True).to_dict() | {"id": "Total"}
     cohort = ss.read_cohort(extra, time="futime", event="fustat", covariates="age")
     assert (cohort.covariates, cohort.genes) == (["age"], list(table.columns[3:]))
     new = ss.read_patients(extra[:1], genes=cohort.genes, encoding=cohort.encoding)
