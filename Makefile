@@ -4,7 +4,7 @@ READY := .venv/.installed
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 export QUARTO_PYTHON := $(CURDIR)/$(BIN)/python
 
-.PHONY: book test data reproduce bench notebooks lint quarto lock
+.PHONY: book test data reproduce bench accuracy notebooks lint quarto lock
 
 book: quarto
 	quarto render && echo "The book is at _book/index.html and _book/survsel.pdf."
@@ -21,6 +21,9 @@ reproduce: quarto
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks
+
+accuracy: $(READY)
+	$(BIN)/python -m benchmarks.accuracy $(PARTS)
 
 notebooks: $(READY)
 	$(BIN)/python scripts/notebooks.py $(CHAPTERS)

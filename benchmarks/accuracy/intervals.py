@@ -11,7 +11,7 @@ from benchmarks.accuracy.verdict import simulate_outcome
 from survsel.validation.estimates import overlap_interval
 from survsel.validation.metrics import auc, concordance
 
-REPLICATES = 40
+REPLICATES, REPEATS = 50, 3
 PATIENTS, NEW_PATIENTS, GENES, FACTORS = 120, 3000, 300, 10
 SIGNALS = ("none", "weak, dense", "strong, dense", "sparse")
 MULTIPLES = (0, 1, 1.5, 2, 3)  # of Nadeau and Bengio's overlap term, which is 1/4 for five folds
@@ -35,7 +35,7 @@ def _intervals(signal: str, is_survival: bool, replicate: int) -> pd.DataFrame:
     y = simulate_outcome(risk, is_survival, rng)
     panel, lasso = (ss.CoxPanel, ss.PenalizedCox) if is_survival else (ss.LogisticPanel, ss.PenalizedLogistic)
     models = {"Panel": panel(), "Lasso": lasso()}
-    found = ss.validate(models, X[:PATIENTS], y[:PATIENTS], n_jobs=1, progress=False)
+    found = ss.validate(models, X[:PATIENTS], y[:PATIENTS], repeats=REPEATS, n_jobs=1, progress=False)
 
     scores = found.scores.pivot(index="resample", columns="model", values="c_index" if is_survival else "auc")
     new_X, new_y, rows = X[PATIENTS:], y[PATIENTS:], []

@@ -19,7 +19,7 @@ STUDIES = {
     "ovarian": ["ovarian_gse19829", "ovarian_gse26712", "ovarian_gse51088", "tcga_ov"],
 }
 FEWEST_TO_TRAIN, FEWEST_COMMON_GENES = 80, 200
-REPLICATES = 100
+REPLICATES = 50
 
 
 def between_studies(names: list[str]) -> None:

@@ -9,11 +9,14 @@ import numpy as np
 import pandas as pd
 
 from survsel.analysis.discoveries import describe_discoveries
-from survsel.analysis.phrases import interval, yes_if
+from survsel.analysis.phrases import interval, number, yes_if
+from survsel.methods.association import GlobalTest
 from survsel.wording import count, some
 
 if TYPE_CHECKING:
     from survsel.analysis.selection import Selection
+
+LEVEL = 0.05
 
 
 def verdict_on(result: "Selection") -> dict[str, str]:
@@ -21,6 +24,8 @@ def verdict_on(result: "Selection") -> dict[str, str]:
     answers = {
         result.PREDICT: _do_they_predict(result),
         result.ADD: _do_they_add(result),
+        result.HOW_WELL: _how_well(result),
+        result.RANDOM: _would_random_genes_do(result),
         "Which genes?": _which_genes(result),
         "Which genes can be trusted?": describe_discoveries(
             result.discoveries, bool(result.cohort.covariates)
@@ -31,25 +36,56 @@ def verdict_on(result: "Selection") -> dict[str, str]:
 
 
 def _do_they_predict(result: "Selection") -> str:
-    model = result.best_of_genes_alone
-    score, low, high = np.clip(0.5 + np.array(result.gain(model, "null")), 0, 1)
-    return (
-        f"{yes_if(low > 0.5)} For patients left out of selection and fitting, the {result.measure_name} of "
-        f"{_as_subject(model)} is {interval(score, low, high)}, where 0.5 is chance."
-    )
+    return _from_test(result.global_test, "on the outcome")
 
 
 def _do_they_add(result: "Selection") -> str:
-    if not result.cohort.covariates:
+    if result.adjusted_global_test is None:
         return result.NO_COVARIATES
-    gain, low, high = result.gain(result.best, result.clinical)
-    # Useless covariates can score below chance, and noise would then improve on them.
+    return _from_test(result.adjusted_global_test, "beyond the covariates")
+
+
+def _from_test(test: GlobalTest, about: str) -> str:
+    found = test.p_value <= LEVEL
+    finds = "finds" if found else "does not find"
+    p_value = number(test.p_value, 3 if test.p_value < 0.1 else 2)
+    return f"{yes_if(found)} A test of all the genes together {finds} information {about} (p = {p_value})."
+
+
+def _how_well(result: "Selection") -> str:
+    answer = (
+        f"For patients left out of selection and fitting, the {result.measure_name} of {result.best} is "
+        f"{_score(result.best, result)}, where 0.5 is chance."
+    )
     beats_chance = result.gain(result.best, "null")[1] > 0
-    answer = "No, they make it worse." if high < 0 else yes_if(low > 0 and beats_chance)
-    before, after = result.validation.summary.loc[[result.clinical, result.best], result.measure]
+    if not beats_chance:
+        answer += " So it is not shown to beat chance."
+    if not result.cohort.covariates:
+        return answer
+    gain, low, high = result.gain(result.best, result.clinical)
+    clinical = result.validation.summary.loc[result.clinical, result.measure]
+    finding = "make it worse" if high < 0 else "are not shown to improve it"
+    if low > 0 and beats_chance:  # useless covariates can score below chance, and noise then improves on them
+        finding = "improve it"
     return (
-        f"{answer} The {result.measure_name} is {before:.2f} with the covariates alone ({result.clinical}) "
-        f"and {after:.2f} with the genes too ({result.best}), a difference of {interval(gain, low, high, 3)}."
+        f"{answer} With the covariates alone ({result.clinical}) it is {clinical:.2f}. The difference is "
+        f"{interval(gain, low, high, 3)}, so the signature's genes {finding}. Without the covariates "
+        f"({result.best_of_genes_alone}) it is {_score(result.best_of_genes_alone, result)}."
+    )
+
+
+def _score(model: str, result: "Selection") -> str:
+    return interval(*np.clip(0.5 + np.array(result.gain(model, "null")), 0, 1))
+
+
+def _would_random_genes_do(result: "Selection") -> str | None:
+    scores, model = result.random_scores, result.best_of_genes_alone
+    if scores is None:
+        return None
+    own = result.validation.summary.loc[model, result.measure]
+    return (
+        f"Of {len(scores)} random signatures of the same size, {np.sum(scores >= own) or 'none'} did as well "
+        f"as {model}. Their median {result.measure_name} is {np.median(scores):.2f}, against its {own:.2f}."
     )
 
 
@@ -76,6 +112,12 @@ def _genes_of(model: str, terms: pd.DataFrame, result: "Selection") -> str:
 def _which_method(result: "Selection") -> str | None:
     if len(result.signatures) == 1:
         return None
+    if len(result.candidates) == 1:
+        other = next(name for name in result.signatures if name != result.best)
+        return (
+            f"The lead went to {result.best} before any result was seen. Beside it, the "
+            f"{result.measure_name} of {other} is {_score(other, result)}."
+        )
     return (
         f"Of the {len(result.signatures)} methods, {result.best} has the highest {result.measure_name}. The "
         "winner's score is optimistic, because the same resamples chose it; the intervals above are "

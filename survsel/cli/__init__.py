@@ -49,8 +49,11 @@ def select(
     genes_in: o.GenesIn = None,
     allow_similar: o.AllowSimilar = False,
     methods: Annotated[
-        list[str] | None, o.text("The methods to compare. By default, the Lasso.", "A,B")
+        list[str] | None, o.text("The methods to compare. By default, the panel and the Lasso.", "A,B")
     ] = None,
+    max_genes: Annotated[
+        str, Option(help="The panel's size, or all for the dense model.", metavar="N")
+    ] = "20",
     repeats: Annotated[int, Option(help="Repeats of 5-fold cross-validation.", metavar="N", min=1)] = 10,
     horizon: o.Horizon = None,
     seed: o.Seed = 0,
@@ -59,8 +62,9 @@ def select(
 ) -> None:
     """Select genes, validate them and write a report.
 
-    The methods for survival are cox-PENALTY, additive-PENALTY, coxboost, marsa, single-gene and fdr. For a
-    response they are logistic-PENALTY. PENALTY is lasso, enet, scad, mcp, sica or mub (not for additive).
+    The methods for survival are cox-panel, cox-PENALTY, additive-PENALTY, coxboost, marsa, single-gene and
+    fdr. For a response they are logistic-panel and logistic-PENALTY. PENALTY is lasso, enet, ridge, scad,
+    mcp, sica or mub (not for additive).
     """
     from survsel.analysis.selection import check_methods
     from survsel.output import check_free
@@ -68,12 +72,21 @@ def select(
 
     clinical = clinical or []
     check_free(output, SELECT.files, overwrite, [expression, *clinical, gene_map, *(genes_in or ())])
-    names = check_methods(_joined(methods), survival=response is None)
+    size = _panel_size(max_genes)
+    names = check_methods(_joined(methods), response is None, size)
     tell("Reading the files.")
     cohort = ss.read_cohort(expression, *clinical, **_reading_options(context))
     _tell_notes(cohort)
     tell(f"Selecting genes with {', '.join(names)}, then again in each of {5 * repeats} resamples.")
-    result = ss.select(cohort, names, repeats=repeats, horizon=horizon, random_state=seed, n_jobs=jobs or 1)
+    result = ss.select(
+        cohort,
+        _joined(methods),
+        max_genes=size,
+        repeats=repeats,
+        horizon=horizon,
+        random_state=seed,
+        n_jobs=jobs or 1,
+    )
     _deliver(result, output, overwrite)
 
 
@@ -228,6 +241,14 @@ def _deliver(result: "ss.Selection | ss.Evaluation", folder: Path, overwrite: bo
 def _tell_notes(cohort: "ss.Cohort") -> None:
     for line in cohort.notes:
         tell(f"Warning: {line}" if line in cohort.warnings else f"  {line}")
+
+
+def _panel_size(text: str) -> int | None:
+    if text.lower() == "all":
+        return None
+    if not text.isdecimal() or int(text) < 1:
+        raise RefusalError(f"--max-genes takes a whole number of at least 1, or all, not {text!r}.")
+    return int(text)
 
 
 def _joined(values: list[str] | None) -> str | None:

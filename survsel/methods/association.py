@@ -8,13 +8,14 @@ import numpy as np
 from scipy.stats import rankdata
 
 from survsel.checks.inputs import check_genes, check_same_order, find_columns
-from survsel.checks.outcome import check_binary, check_survival, is_survival
+from survsel.checks.outcome import is_survival
 from survsel.errors import RefusalError
+from survsel.methods.base import likelihood_of
 from survsel.methods.clipping import clipped_z_scores, percentile_bounds
 from survsel.methods.cox import PenalizedCox
 from survsel.methods.imputation import MeanImputer
 from survsel.methods.logistic import PenalizedLogistic
-from survsel.solver.families import Cox, Derivatives, Family, Logistic
+from survsel.solver.families import Derivatives
 from survsel.solver.ridge import regress_out
 from survsel.solver.threads import one_thread
 
@@ -94,13 +95,11 @@ def global_test(
 def _fit_covariates(covariates: np.ndarray, y: Any) -> tuple[np.ndarray, np.ndarray]:
     """Each patient's linear predictor under the covariates alone, and observed less expected events."""
     columns = covariates if covariates.shape[1] else np.zeros((len(covariates), 1))
-    family: Family
     if is_survival(y):
         risk = PenalizedCox(lam=0).fit(columns, y).predict(columns)
-        family = Cox(*check_survival(y), np.ones(len(risk)))
     else:
         risk = PenalizedLogistic(lam=0).fit(columns, y).decision_function(columns)
-        family = Logistic(check_binary(y)[1], np.ones(len(risk)))
+    family = likelihood_of(y)
     derivatives = Derivatives(family.loss())
     derivatives.evaluate(family.samples.arrange(risk))
     return risk, len(risk) * family.samples.restore(derivatives.residual)

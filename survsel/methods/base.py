@@ -12,10 +12,10 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from survsel.checks.inputs import check_genes, check_same_order, check_width, labels, take_columns
-from survsel.checks.outcome import check_survival
+from survsel.checks.outcome import check_binary, check_survival, is_survival
 from survsel.methods.baseline_hazards import AdditiveBaseline, CoxBaseline, check_times
 from survsel.methods.concordance import concordance
-from survsel.solver.families import Family
+from survsel.solver.families import Cox, Family, Logistic
 from survsel.solver.risk_sets import RiskSets
 from survsel.wording import count, some
 
@@ -24,6 +24,13 @@ class Summary(str):
     """Text that shows as itself at a prompt."""
 
     __repr__ = str.__str__
+
+
+def likelihood_of(y: Any) -> Family:
+    """Cox's loss for a survival outcome, and the logistic loss for two classes."""
+    if is_survival(y):
+        return Cox(*check_survival(y), np.ones(len(y)))
+    return Logistic(check_binary(y)[1], np.ones(len(y)))
 
 
 def describe_samples(family: Family) -> str:

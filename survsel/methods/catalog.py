@@ -44,7 +44,7 @@ METHODS: dict[str, LinearModel] = {
 
 
 def method_names(survival: bool) -> list[str]:
-    """The methods for a survival outcome, or for a binary one. The first is the default."""
+    """The methods for a survival outcome, or for a binary one."""
     return [name for name, model in METHODS.items() if isinstance(model, SurvivalModel) == survival]
 
 

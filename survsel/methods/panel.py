@@ -28,8 +28,8 @@ from survsel.solver.threads import one_thread
 
 # The share clipped off each end of a gene. Ridge gains from little more than "high or low", while a few
 # strong genes need nearly their whole range.
-_RIDGE_TAIL, _LASSO_TAIL = 0.2, 0.01
-_PRIOR_VARIANCES = np.array([0.03, 0.1, 0.3, 1.0, 3.0, 10.0])  # of ridge's score
+RIDGE_TAIL, _LASSO_TAIL = 0.2, 0.01
+_PRIOR_VARIANCES = (0.03, 0.1, 0.3, 1.0, 3.0, 10.0)  # of ridge's score
 _RIDGE_TOLERANCE = 1e-3
 _LASSO_LEAD = 3.0  # the lead in cross-validated log-likelihood at which the Lasso gets half the weight
 _NOISE_PATIENTS = 150  # with so many patients, distilling takes a typical gene to be half noise
@@ -68,7 +68,7 @@ class Panel(LinearModel):
         lasso = self._lasso(unpenalized=self.unpenalized, n_lams=30, lam_min_ratio=0.05)
         data = lasso._check_data(X, y, None)
         folds = Folds(data.family, data.X, self.cv, 1, self.random_state)
-        narrow, wide, whole = percentile_bounds(data.X, (_RIDGE_TAIL, _LASSO_TAIL, 0.0))
+        narrow, wide, whole = percentile_bounds(data.X, (RIDGE_TAIL, _LASSO_TAIL, 0.0))
         wide = wide.or_where_flat(whole)
         for bounds in (narrow, wide):  # covariates are not clipped
             bounds.lower[data.covariates] = whole.lower[data.covariates]
@@ -199,8 +199,8 @@ def _average_ridge(data: Data, bounds: Bounds, folds: Folds) -> _Ridge:
     components = Components(z, free if family.has_intercept else free[:, :-1])
     fits = RidgeFits(components, family, np.vstack([family.samples.weight, folds.train]))
     thetas, losses = [], []
-    for lam in components.lam_for(_PRIOR_VARIANCES):
-        etas, training_losses = fits.solve(lam, _RIDGE_TOLERANCE)
+    for variance in _PRIOR_VARIANCES:
+        etas, training_losses = fits.solve(components.lam_for(variance), _RIDGE_TOLERANCE)
         thetas.append(fits.theta[0])
         losses.append(folds.criterion(np.arange(len(folds.train)), etas[1:], training_losses[1:]).sum())
     theta = softmax(-np.array(losses)) @ thetas

@@ -5,6 +5,7 @@ Each plot takes a table, draws on `ax` or on a new figure, and returns the axes.
 
 from survsel.plots.curves import auc_curves, brier_curves, calibration, precision_recall, roc
 from survsel.plots.gene_list import discoveries
+from survsel.plots.histogram import random_signatures
 from survsel.plots.intervals import differences, selection
 from survsel.plots.risk_groups import kaplan_meier
 from survsel.plots.style import COLORS, GUIDE, color, line_styles, palette, plain, styled, use_style
@@ -23,6 +24,7 @@ __all__ = [
     "palette",
     "plain",
     "precision_recall",
+    "random_signatures",
     "roc",
     "selection",
     "styled",

@@ -20,6 +20,8 @@ COLORS = {
     "null": "#999999",
     "clinical": "#000000",
     "lasso": "#0072B2",
+    "panel": "#AA4499",
+    "ridge": "#999933",
     "scad": "#E69F00",
     "mcp": "#56B4E9",
     "sica": "#009E73",

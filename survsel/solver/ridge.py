@@ -37,9 +37,9 @@ class Components:
         self.variances = variances / n
         self.columns = np.vstack([free.T, self.scores.T])
 
-    def lam_for(self, prior_variance: float | np.ndarray) -> np.ndarray:
+    def lam_for(self, prior_variance: float) -> float:
         """Ridge is a normal prior. This is the lambda under which the genes' score has `prior_variance`."""
-        return (self.variances.sum() or 1.0) / len(self.genes) / np.asarray(prior_variance)
+        return float(self.variances.sum() or 1.0) / len(self.genes) / prior_variance
 
     def coefficients(self, theta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """From coefficients of `columns`, in rows, to those of the free columns and of the genes."""

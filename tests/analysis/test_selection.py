@@ -41,6 +41,38 @@ def test_a_gene_that_only_repeats_a_covariate_predicts_but_does_not_add():
     assert answers(select((genes, clinical), covariates="age")) == ["Yes", NO]
 
 
+@pytest.mark.parametrize(("binary", "family"), [(False, "cox"), (True, "logistic")])
+def test_by_default_the_panel_leads_even_if_the_lasso_scores_higher(binary, family):
+    result = ss.select(cohort(*tables(), binary), max_genes=1, repeats=1, n_jobs=1)
+    panel, lasso = result.validation.summary.loc[list(result.signatures), result.measure]
+    assert list(result.signatures) == [f"{family}-panel", f"{family}-lasso"]
+    assert panel < lasso
+    assert (result.best, len(result.signature.genes)) == (f"{family}-panel", 1)
+    assert "optimistic" not in str(result)
+    model = result.validation.models[result.best][-1]
+    assert result.genes["per_sd"][0] == pytest.approx(model.coef_ @ model.scale_)
+
+
+def test_random_genes_do_as_well_only_where_every_gene_echoes_the_outcome():
+    genes, clinical = tables(p=60)
+    echoes = genes.add(genes["G0"] - genes["G1"], axis=0).drop(columns=["G0", "G1"])
+    special, common = (
+        ss.select(cohort(X, clinical, allow_similar=True), "cox-panel", max_genes=4, repeats=1, n_jobs=1)
+        for X in (genes, echoes)
+    )
+    assert np.median(special.random_scores) == pytest.approx(0.5, abs=0.05)
+    assert np.mean(special.random_scores >= special.performance["c_index"][0]) < 0.05
+    assert np.median(common.random_scores) == pytest.approx(common.performance["c_index"][0], abs=0.03)
+
+
+def test_the_dense_model_has_no_random_rivals_and_a_size_needs_a_panel():
+    dense = ss.select(cohort(*tables()), "cox-panel", max_genes=None, repeats=1, n_jobs=1)
+    assert len(dense.signature.genes) == 30
+    assert dense.RANDOM not in dense.verdict
+    with pytest.raises(ss.RefusalError, match="Add cox-panel to the methods"):
+        ss.select(cohort(*tables()), "cox-lasso", max_genes=5)
+
+
 def test_too_few_events_and_a_method_for_another_outcome_are_refused():
     genes, clinical = tables()
     with pytest.raises(ValueError, match="15 patients and 5 events, and there are 100 and 4"):
@@ -49,8 +81,10 @@ def test_too_few_events_and_a_method_for_another_outcome_are_refused():
         select((genes, clinical), "marsa", binary=True)
 
 
-@pytest.mark.parametrize(("method", "binary"), [("marsa", False), ("logistic-lasso", True)])
-def test_the_reports_formula_reproduces_predict_and_it_has_no_p_value(method, binary, tmp_path, monkeypatch):
+@pytest.mark.parametrize(("method", "binary"), [("marsa", False), ("logistic-lasso", True), (None, True)])
+def test_the_reports_formula_reproduces_predict_and_no_coefficient_has_a_p_value(
+    method, binary, tmp_path, monkeypatch
+):
     monkeypatch.setattr(quarto, "find_quarto", lambda: None)
     result = select(tables(), method, binary)
     assert "quarto render" in result.write(tmp_path / "out")
@@ -59,13 +93,13 @@ def test_the_reports_formula_reproduces_predict_and_it_has_no_p_value(method, bi
     formula = formula.translate({0x2212: "-", 0xD7: "*", ord("\\"): " ", ord("\n"): " "})
     found, risk = (
         result.signature.predict(result.cohort, None if binary else [result.plan.horizon]),
-        result.cohort.X.eval(formula),
+        eval(formula, {"clip": np.clip}, dict(result.cohort.X)),
     )
     np.testing.assert_allclose(risk, found["risk"], atol=1e-5)
     if not binary:
         base, slope = map(float, re.search(r"is (\S+) to the power exp\((\S+)", text).groups())
         np.testing.assert_allclose(base ** np.exp(slope * risk), found.iloc[:, 2], atol=1e-5)
-    assert not re.search(r"\bp\b *[=<|]", text)
+    assert not re.search(r"\bp\b *[=<|]", text.partition("## Signature")[2])
 
 
 def test_the_hazards_check_flags_an_effect_that_reverses_and_not_one_that_lasts():
@@ -129,7 +163,7 @@ def test_every_model_behind_the_verdict_is_named_and_written_out(tmp_path, monke
     written = {found.method: found for found in map(ss.load_signature, tmp_path.glob("signature-*.json"))}
     assert set(written) == set(result.validation.names) - {"null"}
     alone = result.best_of_genes_alone
-    assert alone in result.verdict[result.PREDICT]
+    assert alone in result.verdict[result.HOW_WELL]
     assert re.search(f"Without the covariates, {alone}, selects [^:]*: G0", result.verdict["Which genes?"])
     assert written[alone].covariates == []
     risk = written[alone].predict(written[alone].read_patients(genes))["risk"]

@@ -67,7 +67,7 @@ def test_select_then_predict_equals_the_model_fitted_in_python():
     said = run(f"{SELECT} --covariates age --covariates stage -o out")
     assert said.count("quarto render") == 1
     names = {"report.qmd", "report-figures", "genes.csv", "performance.csv", "signature-cox-lasso.json"}
-    names |= {"discoveries.csv"}
+    names |= {"discoveries.csv", "signature-cox-panel.json", "signature-cox-panel-genes-alone.json"}
     names |= {"comparators.csv", "signature-cox-lasso-genes-alone.json", "signature-clinical.json"}
     assert {path.name for path in Path("out").glob("[!.]*") if "private" not in path.name} == names
     assert pd.read_csv("out/performance.csv")["model"].notna().all()
@@ -97,7 +97,14 @@ def test_results_are_kept_unless_asked_and_an_interrupted_run_changes_nothing(mo
     assert files(".") == before
     assert not Path("other").exists()
     run(f"{SELECT} --overwrite -o out")
-    assert [path.name for path in Path("out").glob("*.json")] == ["signature-cox-lasso.json"]
+    written = {path.name for path in Path("out").glob("*.json")}
+    assert written == {"signature-cox-lasso.json", "signature-cox-panel.json"}
+
+
+def test_max_genes_sets_the_size_of_the_panel():
+    assert "or all, not '0'" in run(f"{SELECT} --max-genes 0 -o out", status=2)
+    run(f"{SELECT} --max-genes 3 -o out")
+    assert len(ss.load_signature("out/signature-cox-panel.json").genes) == 3
 
 
 @pytest.mark.parametrize(
@@ -175,7 +182,7 @@ def test_users_text_stays_text_in_a_self_contained_report_that_can_be_edited(mon
     for text in [*names, "stage={{< meta lang >}}", "stage=<u>--'x'", "`x` $1$.csv", "<i>$y$0-000"]:
         assert text in shown
     assert not re.search(r'<(b|i|u)>|class="math|(src|href)="(?!data:|#)', page)
-    assert page.count("<table") == 7
+    assert page.count("<table") == 9
     assert not re.search(r"\*\*|:::|## ", shown)
     drawn = html.unescape(Path("out/report-figures/1-selection.svg").read_text("utf-8"))
     assert all(name in drawn for name in names)
