@@ -73,19 +73,23 @@ def blank_expression_codes(matrix: np.ndarray, missing: Sequence[str], notes: No
 
 
 def likely_codes(values: np.ndarray) -> list[float]:
-    """The usual codes that lie far outside the other values, or are far more often repeated."""
+    """The usual codes that lie far outside the other values, or heap up among them."""
     distinct, repeats = np.unique(values, return_counts=True)
     is_code = np.array([_CODE.fullmatch(_text(value)) is not None for value in distinct], bool)
-    if is_code.all():
-        return []
-    others, usual_repeats = distinct[~is_code], repeats[~is_code].max()
-    spread = np.ptp(others)
-    outside = (distinct > max(1.5 * others[-1], others[-1] + spread / 2)) | (distinct < others[0] - spread)
-    outside &= np.abs(distinct) >= 99
-    # A negative among amounts. A score of -1, 0 or 1 has too few values to count as amounts.
-    outside |= (distinct < 0) & (others[0] >= 0) & ((len(others) > 6) | (distinct < -1))
-    heaped = (np.abs(distinct) >= 99) & (repeats >= 3 * usual_repeats) & (repeats >= 3 + len(values) // 500)
-    return distinct[is_code & (outside | heaped)].tolist()
+    others, their_repeats = distinct[~is_code], repeats[~is_code]
+
+    def stands_out(code: float, times: int) -> bool:
+        lowest, highest = others[0], others[-1]
+        if code < 0 <= lowest:  # a negative among amounts, unless it is the -1 of a short score
+            return code < -1 or len(others) > 6
+        if abs(code) < 99:
+            return False
+        is_far = code > max(1.5 * highest, 1.5 * highest - lowest / 2) or code < 2 * lowest - highest
+        neighbours = np.argsort(np.abs(others - code))[:20]
+        return is_far or times > 2 * their_repeats[neighbours].max()
+
+    candidates = zip(distinct[is_code].tolist(), repeats[is_code], strict=True)
+    return [code for code, times in candidates if len(others) and stands_out(code, times)]
 
 
 def _is_unusual(value: str, cells: pd.Series, missing: Collection[str]) -> bool:
