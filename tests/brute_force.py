@@ -117,3 +117,21 @@ def optimality_residual(
     slope = penalty_slope(penalty, np.abs(coef), lam, weight.sum())
     slope[list(free)] = 0
     return np.where(coef != 0, np.abs(gradient + np.sign(coef) * slope), np.abs(gradient) - slope).max() / lam
+
+
+def refitted_criterion(model, penalty, X, y, lam, splits, unpenalized):
+    """The criterion from separate fits to copies of each training part."""
+    total = 0.0
+    for train, test in splits:
+        fit = estimator(model, penalty, lam=lam, unpenalized=unpenalized).fit(
+            X[train], outcome(model, y[train])
+        )
+
+        def loss(rows, fit=fit):
+            return loss_and_gradient(model, X[rows], y[rows], fit.coef_, getattr(fit, "intercept_", 0))[0]
+
+        if model in ("efron", "breslow"):
+            total += len(y) * loss(slice(None)) - len(train) * loss(train)
+        else:
+            total += loss(test) * (len(test) if model == "logistic" else 1 / len(splits))
+    return total

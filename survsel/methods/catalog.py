@@ -15,6 +15,7 @@ from survsel.methods.coxboost import CoxBoost
 from survsel.methods.logistic import PenalizedLogistic
 from survsel.methods.marsa import Marsa
 from survsel.methods.panel import CoxPanel, LogisticPanel, Panel
+from survsel.methods.penalized import PenalizedModel
 from survsel.methods.single_gene import SingleGeneTest
 from survsel.solver.penalties import ElasticNet, Lasso, Mcp, Mub, Ridge, Scad, Sica
 
@@ -67,7 +68,7 @@ def describe_method(name: str, adjusted: bool = False) -> str:
             f"mean of ridge and Lasso {'Cox' if isinstance(model, CoxPanel) else 'logistic'} models on genes "
             f"clipped at their training percentiles, with penalties and weights {tuned}"
         )
-    if hasattr(model, "penalty"):
+    if isinstance(model, PenalizedModel):
         family = {"cox": "Cox", "additive": "additive hazards", "logistic": "logistic"}[name.split("-")[0]]
         penalty = repr(model.penalty).removesuffix("()")
         return f"the {family} model with the {penalty} penalty on z-scored genes, its size {tuned}"

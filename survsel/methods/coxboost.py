@@ -54,6 +54,7 @@ class CoxBoost(SurvivalModel):
         Minus the cross-validated log-likelihood (`loss`) at each `n_steps`.
     """
 
+    penalty = "l1"  # tells scikit-learn's SelectFromModel to keep every nonzero coefficient
     n_steps_: int
     _sizes: str
 

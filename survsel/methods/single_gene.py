@@ -87,6 +87,8 @@ def single_gene_cox(X: Any, y: np.ndarray, *, ties: str = "efron") -> pd.DataFra
 class SummedScoreModel(SurvivalModel):
     """Predicts with the sum of one-gene Cox scores, and gives survival from a Cox model on that sum."""
 
+    penalty = "l1"  # tells scikit-learn's SelectFromModel to keep every nonzero coefficient
+
     def _keep_genes(self, tests: GeneTests, selected: np.ndarray, covariates: np.ndarray) -> None:
         coef = np.zeros(len(tests.coef))
         coef[selected] = tests.coef[selected]

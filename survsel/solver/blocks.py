@@ -3,6 +3,7 @@
 import numpy as np
 
 from survsel.solver.kernels.block import CONVERGED, Block
+from survsel.solver.kernels.losses import LARGE_ETA
 from survsel.solver.kernels.working_set import (
     LOSS_CURVATURE,
     N_GIVEN,
@@ -41,6 +42,7 @@ class BlockSolver:
         self.has_flat_direction = np.zeros(len(loss_rows), dtype=bool)
         self.saturation = design.family.saturation(design.loss)[loss_rows]
         self.curvature = design.family.null_curvature(design.loss)[loss_rows]
+        self.eta_limit = LARGE_ETA
         self._work: WorkingSet | None = None
 
     def new_block(
@@ -70,6 +72,7 @@ class BlockSolver:
             saturation=self.saturation[fits],
             has_flat_direction=self.has_flat_direction[fits],
             most_active=most_genes + n_unpenalized,
+            eta_limit=self.eta_limit,
             length=length.copy(),
             status=np.full(len(fits), CONVERGED),
             beta=beta,

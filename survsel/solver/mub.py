@@ -18,7 +18,7 @@ from survsel.solver.kernels.block import (
 )
 from survsel.solver.kernels.jit import ZERO, inlined, inner, kernel
 from survsel.solver.kernels.linalg import add_multiple, copy, dots, factorize, solve_factorized
-from survsel.solver.kernels.losses import ETA, RESIDUAL, SAMPLE_WEIGHT, Loss, is_no_worse
+from survsel.solver.kernels.losses import ETA, LARGE_ETA, RESIDUAL, SAMPLE_WEIGHT, Loss, is_no_worse
 from survsel.solver.kernels.working_set import (
     BETA,
     COLUMN_ROW,
@@ -121,7 +121,7 @@ def _refine(
         for j in range(n_active):
             violation = max(violation, abs(genes[PENALIZED_SCORE, j]) * genes[SCORE_SCALE, j])
         if violation <= tolerance * lam:
-            return CONVERGED if eta_of_genes(work, n_active) == ETA_MODERATE else SATURATED, value
+            return CONVERGED if eta_of_genes(work, n_active, LARGE_ETA) == ETA_MODERATE else SATURATED, value
         _update_hessian(work, n_active, steps % _STALE == 0)
         moved = _newton_step(work, n_active)
         if exact and moved > 3 * _SETTLED:  # it could leave the basin that the ridge steps are in

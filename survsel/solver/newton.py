@@ -47,7 +47,7 @@ from survsel.solver.kernels.working_set import (
     swap,
     times_inverse,
 )
-from survsel.solver.penalties import ELASTIC_NET, entry_score, terms, threshold
+from survsel.solver.penalties import ELASTIC_NET, entry_scores, terms, threshold
 
 _MAX_STEPS = 2000
 _SHORTEST_STEP = 1e-12  # as a share of the Newton step
@@ -62,7 +62,9 @@ class Problem(NamedTuple):
     lam: float
     tolerance: float
     saturation: float
-    # A gene with this curvature or more needs this score to enter. A flatter one needs less, by at most the
+    eta_limit: float
+    cutoff: float  # a gene with a higher score violates the optimality conditions
+    # A gene with this curvature or more needs this score to jump in. A flatter one needs less, by at most the
     # square root of the ratio of the curvatures.
     curvature: float
     entry_score: float
@@ -85,10 +87,22 @@ def solve_block(
         for index in range(block.length[fit]):
             lam = block.lams[fit, index]
             tolerance = block.tolerance[fit, index] * lam
-            entry = block.entry_score[fit, index] = entry_score(kind, curvature, lam, shape) + tolerance
+            slope, entry = entry_scores(kind, curvature, lam, shape)
+            entry = block.entry_score[fit, index] = entry + tolerance
             damping = tolerance if block.has_flat_direction[fit] else 0.0
             problem = Problem(
-                kind, shape, lam, tolerance, saturation, curvature, entry, damping, n_candidates, is_quadratic
+                kind,
+                shape,
+                lam,
+                tolerance,
+                saturation,
+                block.eta_limit,
+                slope + tolerance,
+                curvature,
+                entry,
+                damping,
+                n_candidates,
+                is_quadratic,
             )
             if index == 0 or not chained:
                 n_active = load_fit(work, loss, block, fit, index)
@@ -119,7 +133,6 @@ def _solve(
     as computing it, that is done. Returns the status, and the last three arguments as they then stand.
     """
     genes, concave = work.genes, problem.kind != ELASTIC_NET
-    cutoff = terms(problem.kind, 0.0, problem.lam, problem.shape)[1] + problem.tolerance
     all_scored, step_length, convex_until = True, 1.0, 0
     penalty, violation = _penalize(genes, n_active, problem)
     for steps in range(_MAX_STEPS + problem.n_candidates):
@@ -130,7 +143,7 @@ def _solve(
             all_scored = True
         # At the first step, a score's trend along the path foretells who is about to enter.
         extrapolation = 1.0 if steps == 0 and not (concave or optimal) else 0.0
-        entering = all_scored and _count_above(genes, n_active, problem, cutoff, extrapolation) > 0
+        entering = all_scored and _count_above(genes, n_active, problem, problem.cutoff, extrapolation) > 0
 
         # 2. With none, this is a minimum. A concave penalty may have a lower one, a jump of one gene away.
         if optimal and not entering:
@@ -147,7 +160,8 @@ def _solve(
         if slow_steps > 3 + n_active // 12:
             n_active, slow_steps = _refresh_inverse(work, problem), ZERO
         if entering:
-            n_active = _activate(work, n_active, problem, cutoff, extrapolation)
+            n_before, n_active = n_active, _activate(work, n_active, problem, extrapolation)
+            add_to_inverse(work, n_before, n_active)
         full_newton = step_length == 1 and steps >= convex_until
         if full_newton or not concave:
             _update_penalty_curvature(work, n_active, problem)
@@ -158,7 +172,7 @@ def _solve(
         penalty, violation = _penalize(genes, n_active, problem)
 
         # 4. If the objective rose, go back and try a more cautious step.
-        eta = eta_of_genes(work, n_active)
+        eta = eta_of_genes(work, n_active, problem.eta_limit)
         if eta == ETA_OVERSHOT or not is_no_worse(new_value + penalty, objective, work.state.shape[1]):
             if step_length < _SHORTEST_STEP:
                 break
@@ -245,9 +259,9 @@ def _count_above(
 
 
 @inner
-def _activate(work: WorkingSet, n_active: int, problem: Problem, cutoff: float, extrapolation: float) -> int:
-    """Activate the highest scores above `cutoff`. Only a few, as one gene often explains another's score."""
-    genes, most = work.genes, 6 + n_active // 3
+def _activate(work: WorkingSet, n_active: int, problem: Problem, extrapolation: float) -> int:
+    """Activate the highest scores above the cutoff. Only a few, as one gene often explains another's."""
+    genes, cutoff, most = work.genes, problem.cutoff, 6 + n_active // 3
     if _count_above(genes, n_active, problem, cutoff, extrapolation) > most:  # bisect for a higher cutoff
         high = cutoff
         for j in range(n_active, problem.n_candidates):
@@ -266,7 +280,6 @@ def _activate(work: WorkingSet, n_active: int, problem: Problem, cutoff: float, 
             genes[PENALTY_CURVATURE, j] = max(_penalty_curvature(work.genes, j, problem), 0.0)
             swap(work, new_n_active, j)
             new_n_active += 1
-    add_to_inverse(work, n_active, new_n_active)
     return new_n_active
 
 
@@ -319,7 +332,7 @@ def _coordinate_step(genes: np.ndarray, j: int, problem: Problem) -> tuple[float
     return now, unpenalized, np.sign(unpenalized) * size
 
 
-@inner
+@inlined
 def _drop_thresholded(work: WorkingSet, n_active: int, problem: Problem, value: float) -> float:
     """Drop at once all genes that thresholding sends to zero, if the objective falls. Return the loss."""
     genes = work.genes
@@ -356,7 +369,7 @@ def _best_jump(genes: np.ndarray, problem: Problem) -> tuple[int, float]:
     return best, best_beta
 
 
-@inner
+@inlined
 def _jump(work: WorkingSet, n_active: int, problem: Problem, value: float) -> tuple[bool, int, float]:
     """Move one gene to another minimum of a concave penalty, if that lowers the true objective."""
     genes = work.genes

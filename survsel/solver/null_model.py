@@ -34,6 +34,9 @@ def fit_null_model(solver: BlockSolver) -> Block:
                 )
         if not failed.any():
             solver.beta[:, design.unpenalized] = block.beta[:, 0]
+            if design.family.is_quadratic and len(design.skewed):
+                # Without an exponential, genes may rightly act on as large a scale as the covariates do.
+                solver.eta_limit = LARGE_ETA * max(1.0, float(np.abs(block.eta).max()))
             return block
         if solver.ridge.max() > 1e3:
             raise ArithmeticError("The fit of the unpenalised columns did not converge.")

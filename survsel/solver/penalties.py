@@ -63,7 +63,7 @@ class Penalty:
         return terms(self.kind, float(t), lam, shape)[0]
 
     def _threshold(self, x: float, lam: float, shape: float) -> float:
-        return threshold(self.kind, float(x), 1.0, float(lam), shape)
+        return threshold.py_func(self.kind, float(x), 1.0, float(lam), shape)
 
     def _only_shape(self) -> float:
         self.check_formulas()
@@ -75,16 +75,32 @@ class Penalty:
             raise RefusalError(f"{self!r} needs {condition}.")
 
 
-@dataclass(frozen=True)
-class Lasso(Penalty):
+class SparsePenalty(Penalty):
+    """A penalty that sets coefficients to zero.
+
+    It equals "l1", scikit-learn's word for those. `SelectFromModel` then keeps the nonzero coefficients,
+    and not just those above the mean.
+    """
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, str):
+            return other == "l1"
+        return type(other) is type(self) and other.shapes == self.shapes
+
+    def __hash__(self) -> int:
+        return hash((type(self), self.shapes))
+
+
+@dataclass(frozen=True, eq=False)
+class Lasso(SparsePenalty):
     """The Lasso, ``lam t``: convex, and the usual first choice. It shrinks the genes that it keeps."""
 
     kind = ELASTIC_NET
     shapes = (1.0,)
 
 
-@dataclass(frozen=True)
-class ElasticNet(Penalty):
+@dataclass(frozen=True, eq=False)
+class ElasticNet(SparsePenalty):
     """The elastic net, ``lam (a t + (1 - a) t^2 / 2)``: it keeps correlated genes together.
 
     Parameters
@@ -113,8 +129,8 @@ class Ridge(Penalty):
     shapes = (0.0,)
 
 
-@dataclass(frozen=True)
-class Scad(Penalty):
+@dataclass(frozen=True, eq=False)
+class Scad(SparsePenalty):
     """SCAD, whose slope is `lam` up to ``t = lam`` and falls to 0 at ``a lam``: large effects are not shrunk.
 
     Parameters
@@ -130,8 +146,8 @@ class Scad(Penalty):
         self._require(len(self.shapes) == 1 and self.shapes[0] > 2, "one a above 2")
 
 
-@dataclass(frozen=True)
-class Mcp(Penalty):
+@dataclass(frozen=True, eq=False)
+class Mcp(SparsePenalty):
     """The minimax concave penalty, with slope ``max(lam - t / a, 0)``.
 
     Parameters
@@ -147,8 +163,8 @@ class Mcp(Penalty):
         self._require(len(self.shapes) == 1 and self.shapes[0] > 1, "one a above 1")
 
 
-@dataclass(frozen=True)
-class Sica(Penalty):
+@dataclass(frozen=True, eq=False)
+class Sica(SparsePenalty):
     """SICA, ``lam (a + 1) t / (a + t)``: between counting genes (small `a`) and the Lasso (large `a`).
 
     Parameters
@@ -168,8 +184,8 @@ class Sica(Penalty):
         return SICA, max(1.0, *self.shapes)
 
 
-@dataclass(frozen=True)
-class Mub(Penalty):
+@dataclass(frozen=True, eq=False)
+class Mub(SparsePenalty):
     """Lee and Oh's unbounded penalty, with ``sigma = 1 / (n lam)^2``, for Cox and logistic models.
 
     The objective has no minimum, so the algorithm defines the fit: it starts from the Lasso at the same
@@ -233,7 +249,7 @@ def mub_terms(t: float, sigma: float, tau: float) -> tuple[float, float, float]:
     return t * t * ridge / 2 + (tau - 2) / (2 * tau) * log(u) + u / tau, ridge, 4 / (sigma * root) - ridge
 
 
-@kernel
+@inner
 def threshold(kind: int, x: float, h: float, lam: float, a: float) -> float:
     """The thresholding rule: the global minimiser over t >= 0 of  h (t - x)^2 / 2 + p(t),  for x >= 0."""
     if kind == ELASTIC_NET:
@@ -260,15 +276,16 @@ def threshold(kind: int, x: float, h: float, lam: float, a: float) -> float:
 
 
 @inner
-def entry_score(kind: int, h: float, lam: float, a: float) -> float:
-    """The largest score at which thresholding leaves a gene out."""
-    low, high = 0.0, terms(kind, 0.0, lam, a)[1]
+def entry_scores(kind: int, h: float, lam: float, a: float) -> tuple[float, float]:
+    """The largest score at which zero is a local minimum for a gene, and at which it is the global one."""
+    slope = terms(kind, 0.0, lam, a)[1]
+    low, high = 0.0, slope
     if threshold(kind, high * (1 - 1e-9) / h, h, lam, a) == 0:
-        return high
+        return slope, slope
     while high - low > 1e-5 * high:
         middle = (low + high) / 2
         low, high = (middle, high) if threshold(kind, middle / h, h, lam, a) == 0 else (low, middle)
-    return low
+    return slope, low
 
 
 @kernel

@@ -51,7 +51,7 @@ def test_a_step_is_the_global_minimiser(penalty, x, h, lam):
     def objective(t):
         return h * (t - x) ** 2 / 2 + penalties.terms(penalty.kind, t, lam, penalty.shapes[0])[0]
 
-    best = penalties.threshold(penalty.kind, x, h, lam, penalty.shapes[0])
+    best = penalties.threshold.py_func(penalty.kind, x, h, lam, penalty.shapes[0])
     assert objective(best) <= min(map(objective, np.linspace(0, 4, 801))) + 1e-12
 
 
@@ -69,7 +69,7 @@ def test_a_penaltys_derivatives_match_finite_differences(penalty):
     ("x", "a", "expected"), [(1, 1, 0.887754493), (0.3, 1, 0), (0.7, 1e-4, 0.699959186), (0.6, 1e-4, 0)]
 )
 def test_sica_step_at_known_values(x, a, expected):
-    assert penalties.threshold(penalties.SICA, x, 1.0, 0.2, a) == pytest.approx(expected, abs=1e-9)
+    assert penalties.threshold.py_func(penalties.SICA, x, 1.0, 0.2, a) == pytest.approx(expected, abs=1e-9)
 
 
 def test_mub_at_known_values():
@@ -93,3 +93,16 @@ def test_exp_and_log_have_double_precision():
 def test_a_shape_out_of_range_is_refused(make, value):
     with pytest.raises(ValueError, match="needs"):
         make(value)
+
+
+def test_penalties_show_their_value_and_thresholding_rule():
+    estimates = np.array([-5, -1.5, 0.5, 2.5])
+    assert_allclose(ss.Lasso().value(estimates, 2), [10, 3, 1, 5])
+    assert_allclose(ss.Lasso().threshold(estimates, 1), [-4, -0.5, 0, 1.5])
+    assert_allclose(ss.Scad().threshold(estimates, 1), [-5, -0.5, 0, (2.7 * 2.5 - 3.7) / 1.7])
+    assert_allclose(ss.Mub(2).threshold(estimates, 1), [-4, -0.5, 0, 1.5])
+    assert ss.Mub(10).value(-0.5, 2) == pytest.approx(0.6)
+    kept = ss.Mub(10).threshold(3, 1)
+    assert 3 - kept == pytest.approx(bf.penalty_slope(ss.Mub(10), kept, 1, 1))
+    with pytest.raises(ValueError, match="one value of tau"):
+        ss.Mub().value(1, 1)

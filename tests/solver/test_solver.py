@@ -169,3 +169,13 @@ def test_rounding_in_a_large_cohort_does_not_stop_the_intercept():
     for n_positive in range(2_000, 26_000, 1_000):
         fit = ss.PenalizedLogistic(lam=1.0).fit(x, np.arange(len(x)) < n_positive)
         assert_allclose(fit.intercept_, np.log(n_positive / (len(x) - n_positive)), atol=1e-7)
+
+
+@likelihoods
+def test_mub_does_not_depend_on_the_scale_of_the_weights(model):
+    X, y = bf.synthetic(9, n=100)
+    expected = bf.estimator(model, ss.Mub([4, 10]), cv=3).fit(X, bf.outcome(model, y)).coef_
+    assert expected.any()
+    for weight in (0.01, 10):
+        fit = bf.estimator(model, ss.Mub([4, 10]), cv=3).fit(X, bf.outcome(model, y), np.full(100, weight))
+        assert_allclose(fit.coef_, expected, atol=1e-7)

@@ -10,24 +10,6 @@ from tests import brute_force as bf
 every_model = pytest.mark.parametrize("model", bf.MODELS)
 
 
-def refitted_criterion(model, penalty, X, y, lam, splits):
-    """The criterion from separate fits to copies of each training part."""
-    total = 0.0
-    for train, test in splits:
-        fit = bf.estimator(model, penalty, lam=lam, unpenalized=[5]).fit(
-            X[train], bf.outcome(model, y[train])
-        )
-
-        def loss(rows, fit=fit):
-            return bf.loss_and_gradient(model, X[rows], y[rows], fit.coef_, getattr(fit, "intercept_", 0))[0]
-
-        if model in ("efron", "breslow"):
-            total += len(y) * loss(slice(None)) - len(train) * loss(train)
-        else:
-            total += loss(test) * (len(test) if model == "logistic" else 1 / len(splits))
-    return total
-
-
 @every_model
 @pytest.mark.parametrize("penalty", [ss.Lasso(), ss.ElasticNet(0.3)], ids=repr)
 def test_folds_as_weights_equal_folds_as_copies(model, penalty):
@@ -38,7 +20,7 @@ def test_folds_as_weights_equal_folds_as_copies(model, penalty):
     tuned = bf.estimator(model, penalty, lam=lams, cv=4, random_state=3, unpenalized=[5]).fit(
         X, bf.outcome(model, y)
     )
-    expected = [refitted_criterion(model, penalty, X, y, lam, splits) for lam in lams]
+    expected = [bf.refitted_criterion(model, penalty, X, y, lam, splits, [5]) for lam in lams]
     assert_allclose(tuned.cv_results_["loss"], expected, rtol=1e-3, atol=1e-5)
     assert tuned.lam_ == lams[np.argmin(expected)]
 

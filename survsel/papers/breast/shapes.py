@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from survsel.solver.penalties import Lasso, Scad, mub_terms, threshold
+from survsel.solver.penalties import Lasso, Scad, mub_terms
 
 RULE_TAU = 10
 
@@ -25,7 +25,7 @@ def rule_values(estimates: ArrayLike) -> pd.DataFrame:
     rules = {
         "LASSO": _lasso,
         "MUB": _mub,
-        "SCAD": lambda x, lam: threshold(Scad.kind, x, 1.0, lam, Scad().a),
+        "SCAD": lambda x, lam: float(Scad().threshold(x, lam)),
     }
     x = np.asarray(estimates, dtype=float)
     rows = {
@@ -35,7 +35,7 @@ def rule_values(estimates: ArrayLike) -> pd.DataFrame:
 
 
 def _lasso(x: float, lam: float) -> float:
-    return threshold(Lasso.kind, x, 1.0, lam, 1.0)
+    return float(Lasso().threshold(x, lam))
 
 
 def _mub(x: float, lam: float) -> float:

@@ -6,8 +6,7 @@ import numpy as np
 
 from survsel.solver.kernels.jit import inlined, inner
 from survsel.solver.kernels.linalg import add_multiple, copy, copy_rows
-from survsel.solver.kernels.losses import ETA, LARGE_ETA, RESIDUAL, SAMPLE_WEIGHT, SCRATCH, Loss, any_beyond
-from survsel.solver.kernels.vecmath import EXP_LIMIT
+from survsel.solver.kernels.losses import ETA, RESIDUAL, SAMPLE_WEIGHT, SCRATCH, Loss, any_beyond
 from survsel.solver.kernels.working_set import (
     BETA,
     COLUMN_ROW,
@@ -35,6 +34,7 @@ class Block(NamedTuple):
     has_flat_direction: np.ndarray  # (fits,) among its covariates
     saturation: np.ndarray  # (fits,) a loss below this ends the path
     most_active: int  # and so do more active columns than this
+    eta_limit: float  # and so do genes that move an eta further than this
     length: np.ndarray  # (fits,) the lambdas to solve; afterwards, those that converged
     status: np.ndarray  # (fits,) why the next one did not
     beta: np.ndarray  # (fits, lambdas, candidates) starting values; afterwards, the solutions
@@ -67,18 +67,18 @@ def save_fit(work: WorkingSet, block: Block, fit: int, index: int, value: float)
 
 
 @inner
-def eta_of_genes(work: WorkingSet, n_active: int) -> int:
+def eta_of_genes(work: WorkingSet, n_active: int, limit: float) -> int:
     """Whether the genes have driven a training sample's eta so far that the fit is running to infinity.
 
     The covariates' part does not count: a patient with a huge value may rightly have a huge eta.
     """
     weight, eta = work.state[SAMPLE_WEIGHT], work.state[SCRATCH]
-    if not any_beyond(LARGE_ETA, work.state[ETA], weight):
+    if not any_beyond(limit, work.state[ETA], weight):
         return ETA_MODERATE
     copy(work.state[ETA], eta)
     for j in range(n_active):
         if work.genes[RIDGE, j] > 0:
             add_multiple(eta, -work.genes[BETA, j], work.columns[work.labels[COLUMN_ROW, j]])
-    if any_beyond(EXP_LIMIT, eta, weight):
+    if any_beyond(2.5 * limit, eta, weight):
         return ETA_OVERSHOT
-    return ETA_SATURATED if any_beyond(LARGE_ETA, eta, weight) else ETA_MODERATE
+    return ETA_SATURATED if any_beyond(limit, eta, weight) else ETA_MODERATE

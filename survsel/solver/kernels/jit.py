@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +13,11 @@ import numpy as np
 from numba.core.caching import FunctionCache
 from platformdirs import user_cache_dir
 
+from survsel.solver.kernels.short_loops import ShortLoopCompiler
+
 ZERO: Any = np.intp(0)  # a literal 0 as an argument would compile the callee a second time
 _config: Any = numba.config  # Numba's annotations leave out what is used here
-_njit: Any = numba.njit
+_njit: Any = partial(numba.njit, pipeline_class=ShortLoopCompiler)
 
 # Sums may be reordered, so that they vectorise, but infinities and NaN keep their meaning.
 # Kernels never allocate, which spares them reference counting.
@@ -68,7 +71,7 @@ def inner(function: Callable[..., Any]) -> Any:
 
 
 def inlined(function: Callable[..., Any]) -> Any:
-    """Paste a function into its one caller. Each level of calls compiles all that lies below it again."""
+    """Paste a function into its caller. Each level of calls compiles all that lies below it again."""
     return _njit(inline="always", **_OPTIONS)(function)
 
 

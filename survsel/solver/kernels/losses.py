@@ -44,7 +44,7 @@ def new_state(loss: Loss, spare_rows: int = 0) -> np.ndarray:
     return aligned(SCRATCH + 1 + spare_rows, loss.table.shape[2])
 
 
-@inner
+@inlined
 def evaluate_loss(kind: int, ties: np.ndarray, state: np.ndarray) -> float:
     """Return the loss at state[ETA], and bring the rest of the state up to date."""
     if kind == LOGISTIC:
@@ -80,7 +80,7 @@ def _product_first(a: float, b: float) -> float:
     return a * b
 
 
-@inlined
+@inner
 def _logistic_loss(state: np.ndarray) -> float:
     target, mass, eta, odds = state[TARGET], state[MASS], state[ETA], state[RISK]
     residual, diagonal, value = state[RESIDUAL], state[DIAGONAL], 0.0
@@ -96,7 +96,7 @@ def _logistic_loss(state: np.ndarray) -> float:
     return value
 
 
-@inlined
+@inner
 def _cox_loss(ties: np.ndarray, state: np.ndarray) -> float:
     weight, target, mass, eta = state[SAMPLE_WEIGHT], state[TARGET], state[MASS], state[ETA]
     residual, risk, expected, sums = state[RESIDUAL], state[RISK], state[DIAGONAL], state[SCRATCH]
@@ -117,7 +117,7 @@ def _cox_loss(ties: np.ndarray, state: np.ndarray) -> float:
     return value
 
 
-@inlined
+@inner
 def _additive_loss(ties: np.ndarray, state: np.ndarray) -> float:
     """Its Hessian is Cox's at eta = 0, with time at risk in place of events."""
     target, eta, residual, product = state[TARGET], state[ETA], state[RESIDUAL], state[SCRATCH]

@@ -10,7 +10,7 @@ so `decay[0]` tells which case holds: it is 0 for such sums, and 1 for plain one
 
 import numpy as np
 
-from survsel.solver.kernels.jit import inlined, inner, scalar
+from survsel.solver.kernels.jit import inner, scalar
 from survsel.solver.kernels.vecmath import exp, log
 
 NO_TIES = np.empty((0, 2), dtype=np.int64)
@@ -83,7 +83,7 @@ def sum_over_times_at_risk(
             total = decay[i] * values[i]
 
 
-@inlined
+@inner
 def largest_in_risk_sets(
     ties: np.ndarray, weight: np.ndarray, eta: np.ndarray, largest: np.ndarray, decay: np.ndarray
 ) -> None:

@@ -1,0 +1,41 @@
+"""A Numba compiler that marks every loop as short.
+
+LLVM unrolls loops for arrays of thousands. Ours mostly run over a few dozen genes or samples, so that would
+slow MUB by up to a half, and compilation by a fifth. The marks are on our own functions only.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba.core.compiler import CompilerBase, DefaultPassBuilder
+from numba.core.compiler_machinery import register_pass
+from numba.core.lowering import Lower
+from numba.core.typed_passes import NativeLowering
+
+
+class _MarkLoops(Lower):
+    def post_lower(self) -> None:
+        super().post_lower()
+        node = self.module.add_metadata
+        hints = [["llvm.loop.interleave.count", ir.IntType(32)(1)], ["llvm.loop.unroll.runtime.disable"]]
+        mark = node(["a short loop"])
+        mark.operands = (mark, *map(node, hints))  # LLVM wants a loop's mark to start with itself
+        for block in self.function.blocks:  # it ignores the mark on a branch that closes no loop
+            if block.is_terminated and block.terminator.opname == "br":
+                block.terminator.set_metadata("llvm.loop", mark)
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _LoweringPass(NativeLowering):
+    _name = "survsel_lowering"
+    lowering_class: Any = _MarkLoops
+
+
+class ShortLoopCompiler(CompilerBase):
+    def define_pipelines(self) -> list[Any]:
+        pipeline = DefaultPassBuilder.define_nopython_pipeline(self.state)
+        pipeline.passes = [
+            (_LoweringPass if step is NativeLowering else step, about) for step, about in pipeline.passes
+        ]
+        pipeline.finalize()
+        return [pipeline]
