@@ -32,7 +32,9 @@ _OPTIONS: dict[str, Any] = {
 def _cache_folder() -> str:
     """A folder for this version of all the kernels: Numba misses a change to a callee in another file."""
     sources = (path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
-    digest = hashlib.sha256(b"".join(source for source in sources if b"kernels.jit import" in source))
+    digest = hashlib.sha256(
+        b"".join(source for source in sources if b"kernels.jit import" in source or b"from numba" in source)
+    )
     return os.path.join(_config.CACHE_DIR or user_cache_dir("survsel"), digest.hexdigest()[:16])
 
 
