@@ -79,15 +79,11 @@ def ours(scenario: Scenario, replicates: int) -> list[GeneLists]:
 
 def measure(replicates: int, cache: Path) -> pd.DataFrame:
     memory, rows = Memory(cache, verbose=0), []
-    runs = {
-        memory.cache(integrated_stability): replicates // 3,  # it is the slowest
-        memory.cache(knockoffs): replicates,
-        memory.cache(r_peers): replicates,
-        ours: replicates,
-    }
-    for run, count in runs.items():
+    for run in (ours, knockoffs, r_peers, integrated_stability):
+        cached = run if run is ours else memory.cache(run)
         for scenario in SCENARIOS:
-            for replicate, lists in enumerate(run(scenario, count)):
+            is_slow = run is integrated_stability or (run is r_peers and scenario.case != "A")
+            for replicate, lists in enumerate(cached(scenario, replicates // 3 if is_slow else replicates)):
                 for method, genes in lists.items():
                     n_true = np.sum(genes < len(scenario.beta))
                     found, false = n_true / len(scenario.beta), (len(genes) - n_true) / max(len(genes), 1)
@@ -97,7 +93,7 @@ def measure(replicates: int, cache: Path) -> pd.DataFrame:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--replicates", type=int, default=30)
+    parser.add_argument("--replicates", type=int, default=30, help="the slowest runs get a third")
     parser.add_argument("--cache", type=Path, default=Path("data/results/local/discovery-peers"))
     options = parser.parse_args()
     with warnings.catch_warnings(action="ignore"):
@@ -110,9 +106,10 @@ def main() -> None:
     for name in measures:
         print(f"\n{name}\n{rows.pivot_table(name, Scenario._fields, 'method').round(3).to_string()}")
     for label, part in (("n = 200", rows[rows["n"] == 200]), ("n < 200", rows[rows["n"] < 200])):
-        means = part.groupby(["method", "replicate"])[measures].mean()
-        print(f"\nMeans over the scenarios with {label}")
-        print(means.groupby("method").agg(["mean", "sem"]).round(3).to_string())
+        cells = part.groupby(["method", *Scenario._fields])[measures]
+        means, variances = cells.mean().groupby("method"), (cells.sem() ** 2).groupby("method")
+        table = means.mean().join(variances.sum() ** 0.5 / variances.count(), rsuffix=" se")
+        print(f"\nMeans over the scenarios with {label}\n{table.round(3).to_string()}")
 
 
 if __name__ == "__main__":
