@@ -15,22 +15,25 @@ from scipy.special import ndtri
 from scipy.stats import false_discovery_control
 from sklearn.utils import check_random_state
 
-from survsel.checks.inputs import check_genes, check_same_order, find_covariates, labels
-from survsel.checks.outcome import is_survival
+from survsel.checks.inputs import check_genes, check_same_order, find_columns, labels, refuse_collinear
+from survsel.checks.outcome import TooFewEventsError, is_survival
 from survsel.errors import RefusalError
 from survsel.methods.adjustment import Adjustment
 from survsel.methods.cox import PenalizedCox
 from survsel.methods.imputation import MeanImputer
 from survsel.methods.logistic import PenalizedLogistic
+from survsel.methods.penalized import PenalizedModel
 from survsel.methods.saddlepoint import correlation_z, two_sided
+from survsel.solver.families import Family
 from survsel.solver.leave_out import residuals_without
 from survsel.solver.penalties import ElasticNet
 from survsel.solver.threads import one_thread
 
+FEWEST_EVENTS = 3  # for cross-validation
 PENALTY = ElasticNet(0.4)  # near the Lasso's power with few true genes, and near ridge's with many
 CLIP_AT, CLIP_PASSES = 2.5, 5  # standard deviations; each pass shrinks the one that an outlier inflated
 MOST_REFITS = 40  # beyond this, groups of genes share a refit
-MOST_LEADERS = 500  # genes that can lead a group
+LEADER_ROUNDS, LEADERS_PER_ROUND = 5, 100  # a fixed number of leaders keeps the grouping linear in the genes
 REFERENCE_GENES = 1000  # a sample of genes that tells which others are co-expressed
 MAIN_WEIGHT = 0.95  # the share of the error rate that goes to the test that suits a gene
 FRAILTY = 0.5  # its variance; 0 gives the log-rank test, and 1 Peto and Peto's
@@ -62,24 +65,38 @@ def discover(X: Any, y: Any, covariates: Sequence[str | int] = (), random_state:
         constant, or follows from the covariates, has z = 0 and p-value 1, and does not count as a test.
     """
     check_same_order(X, y=y)
-    values, names = check_genes(MeanImputer().fit_transform(X), len(y))
-    kept = find_covariates(covariates, values, names)
-    gene_names = labels(names, values.shape[1]).delete(kept).rename("gene")
-    if not len(gene_names):
-        raise RefusalError("Every column of X is a covariate, so there is no gene to test.")
-    clinical, genes = values[:, kept], np.delete(values, kept, axis=1)
+    estimator = PenalizedCox if is_survival(y) else PenalizedLogistic
+    model = estimator(PENALTY, n_lams=40, lam_min_ratio=0.01, random_state=random_state)
+    family = model._family(y, None)
+    genes, gene_names, clinical = _split_columns(X, covariates, len(y))
+    if family.n_informative(family.samples.weight) < FEWEST_EVENTS:
+        raise TooFewEventsError(f"Testing genes needs at least {FEWEST_EVENTS} {family.fewest_needed}.")
     adjustment = Adjustment(clinical)
     tested = adjustment.apply(genes).any(axis=0) & (adjustment.degrees_of_freedom > 1)
     table = pd.DataFrame({"z": 0.0, "p_value": 1.0, "q_value": 1.0, "q_adjusted": 1.0}, index=gene_names)
     leader = np.arange(len(gene_names))
     if tested.any():
         genes = adjustment.apply(_clip_outliers(genes[:, tested]))
-        one_gene, adjusted = _test(genes, clinical, y, adjustment, random_state)
+        residuals, refit = _residuals_of_refits(genes, clinical, y, model, family)
+        one_gene, adjusted = _test(genes, adjustment.apply(residuals.T).T, refit, adjustment)
         z, p_value = _combine(one_gene, adjusted, _are_coexpressed(genes, adjustment, random_state))
         q_values = false_discovery_control([p_value, two_sided(adjusted)], axis=1)
         table.loc[tested] = np.column_stack([z, p_value, *q_values])
         leader[tested] = leader[tested][_find_leaders(genes, np.argsort(p_value, kind="stable"))]
     return table.assign(group=gene_names[leader])
+
+
+def _split_columns(
+    X: Any, covariates: Sequence[str | int], n_samples: int
+) -> tuple[np.ndarray, pd.Index, np.ndarray]:
+    """The genes, their names and the covariates, with missing values filled in."""
+    values, names = check_genes(MeanImputer().fit_transform(X), n_samples)
+    columns = labels(names, values.shape[1])
+    kept = find_columns(covariates, names, len(columns), "covariates")
+    if len(kept) == len(columns):
+        raise RefusalError("Every column of X is a covariate, so there is no gene to test.")
+    refuse_collinear(values[:, kept], columns[kept])
+    return np.delete(values, kept, axis=1), columns.delete(kept).rename("gene"), values[:, kept]
 
 
 def _clip_outliers(genes: np.ndarray) -> np.ndarray:
@@ -92,25 +109,30 @@ def _clip_outliers(genes: np.ndarray) -> np.ndarray:
     return genes
 
 
-def _test(
-    genes: np.ndarray, clinical: np.ndarray, y: Any, adjustment: Adjustment, random_state: Any
+def _residuals_of_refits(
+    genes: np.ndarray, clinical: np.ndarray, y: Any, model: PenalizedModel, family: Family
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each gene's z against the covariates alone, and against a model of the genes outside its group."""
-    X, free = np.hstack([genes, clinical]), genes.shape[1] + np.arange(clinical.shape[1])
-    estimator = PenalizedCox if is_survival(y) else PenalizedLogistic
-    model = estimator(PENALTY, unpenalized=free, n_lams=40, lam_min_ratio=0.01, random_state=random_state)
-    coef = model.fit(X, y).coef_[: genes.shape[1]]
-    refit = _assign_refits(genes, coef)
+    """A row of residuals for each refit of the tuned model, and for each gene the row that leaves it out.
 
-    # Row 0 leaves out no gene, and the last row all of them.
+    The first row is the whole model's, and the last is that of the covariates alone.
+    """
+    n_genes = genes.shape[1]
+    X, covariates = np.hstack([genes, clinical]), n_genes + np.arange(clinical.shape[1])
+    model.set_params(unpenalized=covariates).fit(X, y)
+    refit = _assign_refits(genes, model.coef_[:n_genes])
     left_out = np.zeros((refit.max() + 2, X.shape[1]), dtype=bool)
-    left_out[refit, np.arange(len(refit))] = refit > 0
-    left_out[-1, : len(refit)] = True
-    family = model._family(y, None)
-    residuals = residuals_without(X, family, free, PENALTY, model.lam_, left_out)
+    left_out[refit, np.arange(n_genes)] = refit > 0
+    left_out[-1, :n_genes] = True
+    residuals = residuals_without(X, family, covariates, PENALTY, model.lam_, left_out)
     if is_survival(y):
         residuals = _temper(residuals, family.samples.restore(family.samples.event))
-    residuals = adjustment.apply(residuals.T).T
+    return residuals, refit
+
+
+def _test(
+    genes: np.ndarray, residuals: np.ndarray, refit: np.ndarray, adjustment: Adjustment
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each gene's z against the covariates alone, and against a model of the genes outside its group."""
 
     def z_against(residual: np.ndarray, tested: np.ndarray) -> np.ndarray:
         correlation = residual @ tested / np.sqrt(np.maximum(adjustment.variance_ratio(tested, residual), 1))
@@ -147,7 +169,8 @@ def _temper(martingale: np.ndarray, event: np.ndarray) -> np.ndarray:
 def _are_coexpressed(genes: np.ndarray, adjustment: Adjustment, random_state: Any) -> np.ndarray:
     """Whether each gene's mean squared correlation with the others is four standard errors above chance."""
     sample = check_random_state(random_state).permutation(genes.shape[1])[:REFERENCE_GENES]
-    correlation = _correlations(genes, sample)
+    single = genes.astype(np.float32)
+    correlation = single.T @ single[:, sample]
     correlation[sample, np.arange(len(sample))] = 0
     chi_squared = np.einsum("ij,ij->i", correlation, correlation) * adjustment.degrees_of_freedom
     return chi_squared > len(sample) + 4 * np.sqrt(2 * len(sample))
@@ -174,17 +197,14 @@ def _find_leaders(genes: np.ndarray, ranking: np.ndarray) -> np.ndarray:
     Going down the ranking, a gene that is in no group yet starts one, with the free genes correlated with it.
     """
     n, n_genes = genes.shape
-    candidates = ranking[:MOST_LEADERS]
-    # Chance gives four standard errors to one pair of genes in 16,000.
-    correlated = np.abs(_correlations(genes, candidates).T) > np.clip(4 / np.sqrt(n), 0.3, 0.9)
-    leader, is_free = np.arange(n_genes), np.ones(n_genes, dtype=bool)
-    for gene, partners in zip(candidates, correlated, strict=True):
-        if is_free[gene]:
-            leader[partners & is_free] = gene
-            is_free &= ~partners
-    return leader
-
-
-def _correlations(genes: np.ndarray, few: np.ndarray) -> np.ndarray:
     single = genes.astype(np.float32)
-    return single.T @ single[:, few]
+    threshold = np.clip(4 / np.sqrt(n), 0.3, 0.9)  # chance gives four standard errors to one pair in 16,000
+    leader, is_free = np.arange(n_genes), np.ones(n_genes, dtype=bool)
+    for _ in range(LEADER_ROUNDS):
+        candidates = ranking[is_free[ranking]][:LEADERS_PER_ROUND]
+        correlated = np.abs(single[:, candidates].T @ single) > threshold
+        for gene, partners in zip(candidates, correlated, strict=True):
+            if is_free[gene]:
+                leader[partners & is_free] = gene
+                is_free &= ~partners
+    return leader

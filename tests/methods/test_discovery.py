@@ -119,14 +119,25 @@ def test_one_gene_and_a_gene_that_separates_the_classes():
     assert 0 < ss.discover(X.assign(G9=1.0 * y), y)["q_value"]["G9"] < 1e-20
 
 
+def test_groups_reach_far_down_a_long_list():
+    rng = np.random.default_rng(0)
+    factors = rng.normal(size=(200, 2))
+    X = factors.repeat(700, axis=1) + 0.3 * rng.normal(size=(200, 1400))
+    table = ss.discover(X, survival(factors @ [1.5, 0.7], rng))
+    assert (table["q_value"] < 0.1).all()
+    assert table["group"].value_counts().tolist() == [700, 700]
+
+
 def test_refusals():
     X, y = example()
     with pytest.raises(ss.RefusalError, match="no gene to test"):
         ss.discover(X[["G0"]], y, covariates=["G0"])
-    with pytest.raises(ss.RefusalError, match="not a column"):
+    with pytest.raises(ss.RefusalError, match="covariates holds 'age'"):
         ss.discover(X, y, covariates=["age"])
     with pytest.raises(ss.RefusalError, match="149 samples"):
         ss.discover(X, y[1:])
+    with pytest.raises(ss.RefusalError, match="at least 3 samples of each class"):
+        ss.discover(X, np.arange(150) < 2)
     with pytest.raises(ss.RefusalError, match="infinite"):
         ss.discover(X.assign(G3=-np.inf), y)
 
