@@ -198,6 +198,17 @@ class Evaluation(Result):
             self.performance = self.performance.drop(columns="p_value", errors="ignore")
         self.verdict = verdict_on(self)
 
+    def label(self, measure: str) -> str:
+        """A measure of `performance` in words, as the heading of a row or column."""
+        ratio = "Hazard ratio per SD" if self.plan.survival else "Odds ratio per SD"
+        labels = {
+            "auc": "Mean AUC(t)" if self.plan.survival else "AUC",
+            "ratio_per_sd": ratio,
+            "adjusted_ratio_per_sd": f"{ratio}, given the covariates",
+            "gain": f"Gain in {self.measure_name} over the covariates",
+        }
+        return labels.get(measure) or super().label(measure)
+
     @cached_property
     def proportional_hazards(self) -> pd.DataFrame:
         """`hazards_over_time` of the risk score and of the signature's covariates."""

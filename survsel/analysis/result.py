@@ -34,6 +34,11 @@ class Result:
         lines = [f"{question} {answer}" for question, answer in self.verdict.items()]
         return "\n".join(lines + [f"Warning: {line}" for line in self.cautions])
 
+    def label(self, measure: str) -> str:
+        """A measure of `performance` in words, as the heading of a row or column."""
+        name = MEASURE_NAMES[measure]
+        return name[0].upper() + name[1:]
+
     def write(self, folder: str | PathLike[str], *, overwrite: bool = False) -> str:
         """Write the report and its files, all or none. Returns a line that says where the report is."""
         # The one import that runs upward. It waits until here, so that an analysis loads no plotting.

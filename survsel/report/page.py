@@ -14,7 +14,6 @@ from survsel.analysis.result import Result
 from survsel.caught import caught_warnings
 from survsel.plots.style import off_screen
 from survsel.report.markdown import Markdown, escape, listing
-from survsel.validation.metrics import MEASURE_NAMES
 from survsel.wording import count, some
 
 FIGURES = "report-figures"
@@ -39,17 +38,11 @@ def report_files(result: Result, template: str) -> dict[str, bytes]:
         count=count,
         some=some,
         interval=interval,
-        label=_label,
+        label=result.label,
         figure=partial(_figure, figures),
         versions=[f"survsel {__version__}", *libraries, f"Python {platform.python_version()}"],
     )
     return {"report.qmd": text.encode(), **figures}
-
-
-def _label(measure: str) -> str:
-    """A measure as the heading of a row or column."""
-    name = MEASURE_NAMES[measure]
-    return name[0].upper() + name[1:]
 
 
 def _as_text(value: object) -> str:

@@ -34,6 +34,10 @@ def test_concordance_and_hazard_ratios_equal_scikit_survivals(signature):
         expected = np.exp(CoxPHSurvivalAnalysis(ties="efron").fit(X, second.y).coef_[-1])
         assert found["gene score", measure] == pytest.approx(expected, rel=1e-4)
     assert [answer[:4] for answer in result.verdict.values()] == ["Yes.", "Yes."]
+    assert [result.label(name) for name in ("brier", "ratio_per_sd")] == [
+        "Brier score",
+        "Hazard ratio per SD",
+    ]
     assert (result.patients["group"] == "high").equals(risk > signature.cut)
 
 
