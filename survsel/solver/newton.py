@@ -1,7 +1,5 @@
 """The solution at one lambda after another: an active-set quasi-Newton method on a fit's candidate genes."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from survsel.solver.kernels.block import (
@@ -16,14 +14,13 @@ from survsel.solver.kernels.block import (
     save_fit,
 )
 from survsel.solver.kernels.jit import ZERO, inlined, inner, kernel
-from survsel.solver.kernels.linalg import add_multiple, copy, dots
-from survsel.solver.kernels.losses import RESIDUAL, Loss, is_no_worse
+from survsel.solver.kernels.jumps import drop_thresholded, jump
+from survsel.solver.kernels.linalg import add_multiple, copy
+from survsel.solver.kernels.losses import Loss, is_no_worse
+from survsel.solver.kernels.objective import Problem, penalize, update_scores
 from survsel.solver.kernels.working_set import (
     BETA,
-    COLUMN_ROW,
-    FAILED_JUMP,
     LAST_SCORE,
-    LOSS_CURVATURE,
     OLD_BETA,
     OLD_SCORE,
     PENALIZED_SCORE,
@@ -47,32 +44,11 @@ from survsel.solver.kernels.working_set import (
     swap,
     times_inverse,
 )
-from survsel.solver.penalties import ELASTIC_NET, entry_scores, terms, threshold
+from survsel.solver.penalties import ELASTIC_NET, entry_scores, terms
 
 _MAX_STEPS = 2000
 _SHORTEST_STEP = 1e-12  # as a share of the Newton step
 _CONVEX_STEPS = 4  # after a failed step, so many ignore a concave penalty's negative curvature
-
-
-class Problem(NamedTuple):
-    """One fit at one lambda."""
-
-    kind: int  # of penalty
-    shape: float
-    lam: float
-    tolerance: float
-    saturation: float
-    eta_limit: float
-    cutoff: float  # a gene with a higher score violates the optimality conditions
-    # A gene with this curvature or more needs this score to jump in. A flatter one needs less, by at most the
-    # square root of the ratio of the curvatures.
-    curvature: float
-    entry_score: float
-    # Added to the covariates' curvature where the loss is flat along them. Steps would otherwise throw those
-    # coefficients about at no cost in training, and at a random cost in the held-out criterion.
-    damping: float
-    n_candidates: int
-    is_quadratic: bool  # the whole objective, on the active genes
 
 
 @kernel
@@ -108,9 +84,9 @@ def solve_block(
                 n_active = load_fit(work, loss, block, fit, index)
                 value = move_to_beta(work, n_active)
                 if not chained:
-                    value = _drop_thresholded(work, n_active, problem, value)
+                    value = drop_thresholded(work, n_active, problem, value)
                 n_active, slow_steps = _refresh_inverse(work, problem), ZERO
-                _update_scores(work, ZERO, n_candidates)
+                update_scores(work, ZERO, n_candidates)
             copy(genes[SCORE, :n_candidates], genes[LAST_SCORE])
             status, n_active, value, slow_steps = _solve(work, problem, n_active, value, slow_steps)
             if status == CONVERGED and n_active > block.most_active:
@@ -134,12 +110,12 @@ def _solve(
     """
     genes, concave = work.genes, problem.kind != ELASTIC_NET
     all_scored, step_length, convex_until = True, 1.0, 0
-    penalty, violation = _penalize(genes, n_active, problem)
+    penalty, violation = penalize(genes, n_active, problem)
     for steps in range(_MAX_STEPS + problem.n_candidates):
         # 1. Look for genes that should enter: at first, after one step, and when the active ones are optimal.
         optimal = violation <= problem.tolerance
         if not all_scored and (optimal or steps == 1):
-            _update_scores(work, n_active, problem.n_candidates)
+            update_scores(work, n_active, problem.n_candidates)
             all_scored = True
         # At the first step, a score's trend along the path foretells who is about to enter.
         extrapolation = 1.0 if steps == 0 and not (concave or optimal) else 0.0
@@ -149,11 +125,11 @@ def _solve(
         if optimal and not entering:
             jumped = False
             if concave:
-                jumped, n_active, value = _jump(work, n_active, problem, value)
+                jumped, n_active, value = jump(work, n_active, problem, value)
             if not jumped:
                 return CONVERGED, n_active, value, slow_steps
             all_scored = False
-            penalty, violation = _penalize(genes, n_active, problem)
+            penalty, violation = penalize(genes, n_active, problem)
             continue
 
         # 3. Bring the inverse Hessian up to date, and take a Newton step.
@@ -168,8 +144,8 @@ def _solve(
         old_n_active, objective = n_active, value + penalty
         n_active = _newton_step(work, n_active, problem, step_length)
         new_value = move_to_beta(work, n_active)
-        _update_scores(work, ZERO, n_active)
-        penalty, violation = _penalize(genes, n_active, problem)
+        update_scores(work, ZERO, n_active)
+        penalty, violation = penalize(genes, n_active, problem)
 
         # 4. If the objective rose, go back and try a more cautious step.
         eta = eta_of_genes(work, n_active, problem.eta_limit)
@@ -181,7 +157,7 @@ def _solve(
             else:
                 step_length /= 3
             n_active, slow_steps = _undo_step(work, old_n_active, problem), ZERO
-            penalty, violation = _penalize(genes, n_active, problem)
+            penalty, violation = penalize(genes, n_active, problem)
             continue
 
         # 5. Otherwise keep it, and learn from it.
@@ -192,27 +168,6 @@ def _solve(
             bfgs_update(work, n_active)
         slow_steps += steps >= 2 and not entering
     return UNCONVERGED, n_active, value, slow_steps
-
-
-@inner
-def _update_scores(work: WorkingSet, start: int, stop: int) -> None:
-    dots(work.columns, work.labels[COLUMN_ROW, start:stop], work.state[RESIDUAL], work.genes[SCORE, start:])
-
-
-@inner
-def _penalize(genes: np.ndarray, n_active: int, problem: Problem) -> tuple[float, float]:
-    """Set the penalised scores. Return the penalty, and the worst violation of the optimality conditions."""
-    penalty, violation = 0.0, 0.0
-    scale, weight, beta = genes[PENALTY_SCALE], genes[PENALTY_WEIGHT], genes[BETA]
-    penalized_score = genes[PENALIZED_SCORE]
-    for j in range(n_active):
-        value, slope, _ = terms(problem.kind, scale[j] * abs(beta[j]), problem.lam, problem.shape)
-        ridge_slope = genes[RIDGE, j] * beta[j]
-        penalty += weight[j] * value + ridge_slope * beta[j] / 2
-        penalized_score[j] = genes[SCORE, j] - genes[SIGN, j] * weight[j] * scale[j] * slope - ridge_slope
-    for j in range(n_active):
-        violation = max(violation, abs(penalized_score[j]) * genes[SCORE_SCALE, j])
-    return penalty, violation
 
 
 @inner
@@ -290,7 +245,7 @@ def _newton_step(work: WorkingSet, n_active: int, problem: Problem, step_length:
     beta, sign, step = genes[BETA], genes[SIGN], genes[STEP]
     copy(beta[:n_active], genes[OLD_BETA])
     copy(genes[SCORE, :n_active], genes[OLD_SCORE])
-    _penalize(genes, n_active, problem)
+    penalize(genes, n_active, problem)
     times_inverse(work, n_active, genes[PENALIZED_SCORE], step)
     while True:
         leaving, fraction = ZERO - 1, step_length
@@ -321,78 +276,3 @@ def _any_dropped(genes: np.ndarray, n_active: int, old_n_active: int) -> bool:
     for j in range(n_active, old_n_active):
         dropped |= genes[OLD_BETA, j] != 0
     return dropped
-
-
-@inner
-def _coordinate_step(genes: np.ndarray, j: int, problem: Problem) -> tuple[float, float, float]:
-    """In the penalty's units: gene j's coefficient, the loss's minimum along it, and that thresholded."""
-    curvature, now = genes[LOSS_CURVATURE, j], genes[BETA, j] * genes[PENALTY_SCALE, j]
-    unpenalized = now + genes[SCORE, j] * genes[SCORE_SCALE, j] / curvature
-    size = threshold(problem.kind, abs(unpenalized), curvature, problem.lam, problem.shape)
-    return now, unpenalized, np.sign(unpenalized) * size
-
-
-@inlined
-def _drop_thresholded(work: WorkingSet, n_active: int, problem: Problem, value: float) -> float:
-    """Drop at once all genes that thresholding sends to zero, if the objective falls. Return the loss."""
-    genes = work.genes
-    _update_scores(work, ZERO, n_active)
-    objective = value + _penalize(genes, n_active, problem)[0]
-    copy(genes[BETA, :n_active], genes[OLD_BETA])
-    for j in range(n_active):
-        if genes[PENALTY_WEIGHT, j] > 0 and _coordinate_step(genes, j, problem)[2] == 0:
-            genes[BETA, j] = 0.0
-    value = move_to_beta(work, n_active)
-    if value + _penalize(genes, n_active, problem)[0] <= objective:
-        return value
-    copy(genes[OLD_BETA, :n_active], genes[BETA])
-    return move_to_beta(work, n_active)
-
-
-@inner
-def _best_jump(genes: np.ndarray, problem: Problem) -> tuple[int, float]:
-    """The gene that gains most from thresholding, and where that takes it; -1 if none gains."""
-    best, best_gain, best_beta = ZERO - 1, 0.0, 0.0
-    entry, tolerance = problem.entry_score, problem.tolerance
-    for j in range(problem.n_candidates):
-        h, weight = genes[LOSS_CURVATURE, j], genes[PENALTY_WEIGHT, j]
-        score = genes[SCORE, j] * genes[SCORE_SCALE, j]
-        stays_out = genes[BETA, j] == 0 and score * score * max(h, problem.curvature) <= entry * entry * h
-        if stays_out or weight == 0 or genes[FAILED_JUMP, j] == problem.lam:
-            continue
-        now, x, then = _coordinate_step(genes, j, problem)
-        gain = h * ((now - x) * (now - x) - (then - x) * (then - x)) / 2
-        gain += terms(problem.kind, abs(now), problem.lam, problem.shape)[0]
-        gain -= terms(problem.kind, abs(then), problem.lam, problem.shape)[0]
-        if gain * h > 100 * tolerance * tolerance and gain * weight > best_gain:
-            best, best_gain, best_beta = j, gain * weight, then / genes[PENALTY_SCALE, j]
-    return best, best_beta
-
-
-@inlined
-def _jump(work: WorkingSet, n_active: int, problem: Problem, value: float) -> tuple[bool, int, float]:
-    """Move one gene to another minimum of a concave penalty, if that lowers the true objective."""
-    genes = work.genes
-    objective = value + _penalize(genes, n_active, problem)[0]
-    while True:
-        j, beta = _best_jump(genes, problem)
-        if j < 0:
-            return False, n_active, value
-        if j >= n_active:
-            swap(work, n_active, j)
-            j = n_active
-        old_beta, genes[BETA, j], new_n_active = genes[BETA, j], beta, max(n_active, j + 1)
-        new_value = move_to_beta(work, new_n_active)
-        if new_value + _penalize(genes, new_n_active, problem)[0] < objective:
-            break
-        genes[BETA, j], genes[FAILED_JUMP, j] = old_beta, problem.lam
-        move_to_beta(work, n_active)
-    genes[SIGN, j] = np.sign(beta)
-    if j == n_active:
-        genes[PENALTY_CURVATURE, j] = 0.0
-        add_to_inverse(work, n_active, new_n_active)
-    elif beta == 0:
-        remove_from_inverse(work, n_active, j)
-        new_n_active -= 1
-    _update_scores(work, ZERO, new_n_active)
-    return True, new_n_active, new_value
