@@ -9,6 +9,7 @@
 
 import gzip
 import os
+import struct
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from unittest import mock
@@ -21,7 +22,7 @@ from survsel.papers.download import SERIES, download_cohorts, series_url
 FULL_SIZE = {"GSE26549": 33_297, "GSE20194": 22_283, "GSE20271": 22_283, "GSE32646": 54_613}
 
 
-def series_matrix(accession, characteristics, values, probes, descriptions=None, title="Synthetic series"):
+def series_matrix(accession, characteristics, values, probes, fields=None, title="Synthetic series"):
     """A gzipped series matrix, from each sample's `characteristics` and `values` (probes x samples)."""
 
     def line(name, cells):
@@ -38,7 +39,7 @@ def series_matrix(accession, characteristics, values, probes, descriptions=None,
             line("!Sample_characteristics_ch1", [cells[at] if at < len(cells) else "" for cells in rows])
             for at in range(max(map(len, rows)))
         ),
-        *([line("!Sample_description", descriptions)] if descriptions else []),
+        *(line(f"!Sample_{name}", cells) for name, cells in (fields or {}).items()),
         "!series_matrix_table_begin",
         line('"ID_REF"', samples),
         *(
@@ -87,7 +88,8 @@ def _breast_characteristics(test_data, accession):
     table = pd.read_csv(test_data / f"geo/{name}.tsv", sep="\t", dtype=str, keep_default_na=False)
     if accession == "GSE20194":
         cells = table.filter(like="characteristics").to_numpy().tolist()
-        return dict(zip(table["geo_accession"], cells, strict=True)), table["description"].tolist()
+        fields = table[["source_name_ch1", "description"]].to_dict("list")
+        return dict(zip(table["geo_accession"], cells, strict=True)), fields
     table = table.set_index("Sample_ID").drop(columns=["Dataset_ID", "Platform_ID"])
     table = table.rename(columns={"treatment_received_1_fac_2_t_fac": "treatment received (1=fac, 2=t/fac)"})
     return {
@@ -106,10 +108,10 @@ def mock_series(test_data, accessions=tuple(FULL_SIZE), n_genes=None, **options)
         rng = np.random.default_rng(int(accession[3:]))
         size = n_genes or FULL_SIZE[accession]
         if accession == "GSE26549":
-            characteristics, descriptions = opl_characteristics(test_data), None
+            characteristics, fields = opl_characteristics(test_data), None
             probes = range(7_892_501, 7_892_501 + size)
         else:
-            characteristics, descriptions = _breast_characteristics(test_data, accession)
+            characteristics, fields = _breast_characteristics(test_data, accession)
             # The larger platform lacks six of the smaller one's probe sets.
             first = 6 if accession == "GSE32646" else 0
             probes = [f'"{200_000 + at}_at"' for at in range(first, first + size)]
@@ -120,16 +122,48 @@ def mock_series(test_data, accessions=tuple(FULL_SIZE), n_genes=None, **options)
         if accession == "GSE20271":
             values = np.where(rng.random(values.shape) < 0.002, 0, 2**values)
         files[accession] = series_matrix(
-            accession, characteristics, values.round(4), probes, descriptions, **options
+            accession, characteristics, values.round(4), probes, fields, **options
         )
     return files
 
 
+def metapath_file(batches):
+    """An R data file laid out like MetaPath's MAQC.rda, from frames with a row per patient."""
+
+    def integers(*values):
+        return struct.pack(f">{len(values)}i", *values)
+
+    def characters(text):
+        return integers(0x40009, len(text)) + text.encode()
+
+    def strings(texts):
+        return integers(16, len(texts)) + b"".join(map(characters, texts))
+
+    def pairs(**items):
+        nodes = (integers(0x402, 1) + characters(name) + value for name, value in items.items())
+        return b"".join(nodes) + integers(254)
+
+    def expression_set(frame):
+        names = integers(19, 2) + strings(frame.columns) + strings(frame.index)
+        matrix = integers(0x20E, frame.size) + frame.to_numpy(">f8").tobytes()
+        matrix += pairs(dim=integers(13, 2, *frame.T.shape), dimnames=names)
+        environment = integers(4, 0, 242, 254, 19, 1) + pairs(exprs=matrix) + integers(254)  # as a hash table
+        return integers(0x10319) + pairs(assayData=environment, **{"class": strings(["ExpressionSet"])})
+
+    maqc = integers(0x213, len(batches)) + b"".join(map(expression_set, batches.values()))
+    maqc += pairs(names=strings(list(batches)))
+    return gzip.compress(b"RDX2\nX\n" + integers(2, 0x30200, 0x20300) + pairs(MAQC=maqc), compresslevel=1)
+
+
 class MockGeo:
-    """Serves `files` under GEO's paths. `faults` spoil the first requests: "cut", "page" or a status code."""
+    """Serves series under GEO's paths, and any other of `files` under its own name.
+
+    `faults` spoil the first requests: "cut", "page", a status code, or a status code and a Retry-After.
+    """
 
     def __init__(self, files, faults=()):
         content = {series_url(accession, "/series"): file for accession, file in files.items()}
+        content |= {f"/series/{name}": file for name, file in files.items()}
         self.requests = requests = []
         faults = list(faults)
 
@@ -137,6 +171,11 @@ class MockGeo:
             def do_GET(self):
                 requests.append(self.path)
                 fault = faults.pop(0) if faults else None if self.path in content else 404
+                if isinstance(fault, tuple):
+                    self.send_response(fault[0])
+                    self.send_header("Retry-After", fault[1])
+                    self.end_headers()
+                    return
                 if isinstance(fault, int):
                     self.send_error(fault)
                     return

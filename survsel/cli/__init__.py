@@ -185,7 +185,9 @@ def evaluate(
 @app.command(cls=Command)
 def data(
     files: Annotated[list[Path] | None, o.file("Series matrices downloaded by hand.", "FILE")] = None,
-    cohort: Annotated[list[str] | None, o.text("opl or breast. By default, both.", "NAME")] = None,
+    cohort: Annotated[
+        list[str] | None, o.text("opl, breast or maqc. By default, the first two.", "NAME")
+    ] = None,
     output: Annotated[
         Path | None,
         Option("--output", "-o", help="By default $SURVSEL_COHORTS, or data/cohorts.", metavar="DIR"),

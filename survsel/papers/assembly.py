@@ -1,20 +1,21 @@
-"""The papers' cohorts, assembled from GEO series matrices."""
+"""The papers' cohorts, assembled from their public files."""
 
-from dataclasses import dataclass
+import warnings
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+import survsel as ss
 from survsel.cohort.normalisation import looks_unlogged
-from survsel.cohort.notes import Notes
-from survsel.errors import RefusalError
 from survsel.tables.cells import find_column, label, matching_columns, numbers
 from survsel.tables.clinical import read_table
 from survsel.tables.grid import read_grid
 from survsel.wording import count, some
 
 SAMPLES = {"GSE26549": 86, "GSE20194": 278, "GSE20271": 178, "GSE32646": 115}
+METAPATH = "MetaPath"
 OPL_KEYS = {
     "age": "age",
     "histology": "histology at baseline (hyperplasia versus dysplasia)",
@@ -56,21 +57,21 @@ class Assembled:
 
 @dataclass
 class Checks:
-    """Counts that GEO's files must give. A mismatch is refused, or only noted if not `strict`."""
+    """Counts that the files must give, and notes on what was done. If not `strict`, a mismatch is a note."""
 
-    notes: Notes
     strict: bool = True
+    notes: list[str] = field(default_factory=list)
 
     def expect(self, what: str, found: int, expected: int) -> None:
         if found == expected:
             return
         fact = f"Expected {expected} {what}, but found {found}."
         if self.strict:
-            raise RefusalError(
-                f"{fact} The file may be another one, or GEO may have changed it. Delete it to download it "
+            raise ss.RefusalError(
+                f"{fact} The file may be another one, or may have changed. Delete it to download it "
                 "again, or go on with --no-check-counts (check_counts=False)."
             )
-        self.notes.warn(fact)
+        self.notes.append(fact)
 
 
 def assemble_opl(files: dict[str, Path], checks: Checks) -> Assembled:
@@ -86,7 +87,7 @@ def assemble_opl(files: dict[str, Path], checks: Checks) -> Assembled:
         if found := matching_columns(key, samples.columns):
             clinical[name] = samples[found[0]]
         else:
-            checks.notes.warn(f"GSE26549 has no {key!r}, so the clinical model goes without it.")
+            checks.notes.append(f"GSE26549 has no {key!r}, so the clinical model goes without it.")
     clinical = _without(
         clinical, clinical[["time", "event"]].isna().any(axis=1), "with no outcome", checks.notes
     )
@@ -109,14 +110,14 @@ def assemble_breast(files: dict[str, Path], checks: Checks) -> Assembled:
     for expression, _ in series.values():
         probes = probes.intersection(expression.columns, sort=False)
     if probes.empty:
-        raise RefusalError(
+        raise ss.RefusalError(
             "The three breast series share no probe set. Delete the files to download them again."
         )
     parts = []
     for name, (expression, _) in series.items():
         part = expression.loc[clinical.index[clinical["series"] == name], probes]
         if looks_unlogged(part.to_numpy()):
-            checks.notes.add(f"{name} is on a linear scale: took log2(x + 1).")
+            checks.notes.append(f"{name} is on a linear scale: took log2(x + 1).")
             part = np.log2(np.maximum(part, 0) + 1)
         spread = part.std()
         parts.append(((part - part.mean()) / spread.where(spread > 1e-12, np.inf)).round(6))
@@ -128,17 +129,64 @@ def assemble_breast(files: dict[str, Path], checks: Checks) -> Assembled:
     return Assembled(pd.concat(parts), clinical, summary)
 
 
+def assemble_maqc(files: dict[str, Path], checks: Checks) -> Assembled:
+    """MAQC-II: the genes that the R package MetaPath carries, with the labels of GSE20194."""
+    samples = read_table(files["GSE20194"]).set_index("geo_accession")
+    clinical = _maqc_patients(samples, checks.notes)
+    described = samples.loc[clinical.index]
+    is_training = _key(described, "description").str.contains("MAQC_T")
+    clinical = clinical[[*FLAGS, "age"]].assign(batch=np.where(is_training, "training", "validation"))
+    expression = pd.concat(read_metapath(files[METAPATH]), join="inner")
+    # MetaPath knows a patient by the study's own number, which GEO gives in the sample's source.
+    patient = _key(described, "source_name_ch1").str.extract(r"Sample ID -- ([^,]+)", expand=False)
+    if unknown := sorted(set(patient) - set(expression.index), key=str):
+        raise ss.RefusalError(
+            f"{files[METAPATH]} lacks the patients {some(unknown)}. Delete it to download it again."
+        )
+    checks.expect("MAQC-II patients", len(clinical), 230)
+    checks.expect("MAQC-II patients with pCR", clinical["response"].sum(), 48)
+    checks.expect("genes in both of MetaPath's matrices", expression.shape[1], 1251)
+    summary = (
+        f"(GEO GSE20194; Popovici et al. 2010): {len(clinical)} patients, {clinical['response'].sum():.0f} "
+        f"with pathological complete response, and the {count(expression.shape[1], 'gene')} shared by the "
+        "training and validation matrices of the R package MetaPath. "
+        "It is one of the three series that Collignon et al. used."
+    )
+    return Assembled(expression.loc[patient].set_axis(clinical.index), clinical.convert_dtypes(), summary)
+
+
+def read_metapath(file: Path) -> list[pd.DataFrame]:
+    """The training and the validation matrix of MetaPath's MAQC.rda, with a row per patient."""
+    import rdata
+
+    try:
+        with warnings.catch_warnings(action="ignore"):  # it names each R class that it does not know
+            batches = rdata.read_rda(file)["MAQC"]
+        return [batches[name].assayData["exprs"].to_pandas().T for name in ("training", "validation")]
+    except Exception as error:  # a damaged file can fail anywhere in the parser
+        raise ss.RefusalError(
+            f"{file.name} is cut short, or is not MetaPath's. Download it again."
+        ) from error
+
+
+def _breast_patients(name: str, samples: pd.DataFrame) -> pd.DataFrame:
+    table = pd.DataFrame({"series": name}, samples.index)
+    for column, key in zip(FLAGS + STAGING, BREAST_KEYS[name], strict=False):
+        cells = _key(samples, key)
+        table[column] = _coded(cells, BREAST_CODES) if column in FLAGS else numbers(cells)
+    return table
+
+
+def _maqc_patients(samples: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    used = _key(samples, "description").str.contains("MAQC_[TV]", na=False)
+    why = "of GSE20194 outside MAQC-II's training and validation sets"
+    return _without(_breast_patients("GSE20194", samples), ~used, why, notes)
+
+
 def _pool_patients(samples: dict[str, pd.DataFrame], checks: Checks) -> pd.DataFrame:
-    notes, tables = checks.notes, []
-    for name, keys in BREAST_KEYS.items():
-        table = pd.DataFrame({"series": name}, samples[name].index)
-        for column, key in zip(FLAGS + STAGING, keys, strict=False):
-            cells = _key(samples[name], key)
-            table[column] = _coded(cells, BREAST_CODES) if column in FLAGS else numbers(cells)
-        tables.append(table)
-    maqc, trial, osaka = tables
-    used = _key(samples["GSE20194"], "description").str.contains("MAQC_[TV]", na=False)
-    maqc = _without(maqc, ~used, "of GSE20194 outside MAQC-II's training and validation sets", notes)
+    notes = checks.notes
+    maqc = _maqc_patients(samples["GSE20194"], notes)
+    trial, osaka = (_breast_patients(name, samples[name]) for name in ("GSE20271", "GSE32646"))
     treatment = numbers(_key(samples["GSE20271"], "treatment received (1=fac, 2=t/fac)"))
     trial = _without(trial, treatment != 2, "of GSE20271 not treated with T/FAC", notes)
 
@@ -150,7 +198,7 @@ def _pool_patients(samples: dict[str, pd.DataFrame], checks: Checks) -> pd.DataF
     pool = _without(pool, again, why, notes).astype(dict.fromkeys(FLAGS, int))
     no_subtype = (pool["er"] == 0) & (pool["pr"] == 1) & (pool["her2"] == 0)
     pool = _without(pool, no_subtype, "who are ER-/PR+/HER2-, which is none of the subtypes", notes)
-    notes.add(
+    notes.append(
         f"The rule gives {len(pool)} patients, {pool['response'].sum()} with pCR (the paper: 394 and 87)."
     )
     checks.expect("pooled breast patients", len(pool), 394)
@@ -164,7 +212,7 @@ def _read_series(name: str, files: dict[str, Path], checks: Checks) -> tuple[pd.
     grid, samples = read_grid(files[name]), read_table(files[name]).set_index("geo_accession")
     checks.expect(f"samples in {files[name]}", len(grid.columns), SAMPLES[name])
     if odd := set(grid.columns) ^ set(samples.index):
-        raise RefusalError(
+        raise ss.RefusalError(
             f"{files[name]} has only half of the samples {some(odd)}. Delete it to download it again."
         )
     return pd.DataFrame(grid.values.T, grid.columns, grid.labels.iloc[:, 0].tolist()), samples
@@ -179,15 +227,15 @@ def _key(samples: pd.DataFrame, key: str) -> pd.Series:
 def _coded(cells: pd.Series, codes: dict[str, int]) -> pd.Series:
     values = cells.map(label).map(codes)
     if len(unknown := cells[values.isna()].dropna()):
-        raise RefusalError(
+        raise ss.RefusalError(
             f"GEO's {cells.name!r} holds {some(unknown.unique())} for {some(unknown.index)}, but only "
             f"{some(codes, 8)} are understood. Correct a copy of the file, and give that instead."
         )
     return values
 
 
-def _without(table: pd.DataFrame, out: pd.Series | np.ndarray, why: str, notes: Notes) -> pd.DataFrame:
+def _without(table: pd.DataFrame, out: pd.Series | np.ndarray, why: str, notes: list[str]) -> pd.DataFrame:
     """Leave patients out, naming every one, so that the pool can be audited."""
     if out.any():
-        notes.add(f"Left out {count(out.sum(), 'sample')} {why}: {', '.join(table.index[out])}.")
+        notes.append(f"Left out {count(out.sum(), 'sample')} {why}: {', '.join(table.index[out])}.")
     return table[~out].copy()

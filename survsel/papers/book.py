@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from survsel.errors import RefusalError
+import survsel as ss
 from survsel.papers.sources import source_files
 from survsel.report.quarto import how_to_render, render
 
@@ -15,12 +15,12 @@ def write_book(folder: str | Path, *, overwrite: bool = False) -> None:
     """
     folder = Path(folder)
     if folder.exists() and not folder.is_dir():
-        raise RefusalError(f"{folder} is a file. Name a folder for the book.")
+        raise ss.RefusalError(f"{folder} is a file. Name a folder for the book.")
     copies = {folder / name: path for name, path in source_files().items()}
     needed = [to for to, path in copies.items() if not to.exists() or to.read_bytes() != path.read_bytes()]
     edited = [str(to.relative_to(folder)) for to in needed if to.exists()]
     if edited and not overwrite:
-        raise RefusalError(
+        raise ss.RefusalError(
             f"{folder} already holds other versions of {', '.join(sorted(edited))}. Choose another folder, "
             f'replace them with --overwrite, or render them as they are: quarto render "{folder}"'
         )

@@ -10,19 +10,14 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from survsel.checks.outcome import surv
-from survsel.cohort.cohort import Cohort, side_by_side
-from survsel.cohort.covariates import encode, learn_encoding
-from survsel.cohort.notes import Notes
-from survsel.cohort.read import read_cohort
-from survsel.errors import RefusalError
+import survsel as ss
 from survsel.tables.cells import numbers
 from survsel.wording import count, some
 
 Kind = Literal["paper", "same-endpoint", "stand-in"]
 
 # How source.txt begins in a folder that `survsel data` assembled.
-PAPER_NAMES = {"opl": "GSE26549", "breast": "Pooled GEO breast series"}
+COHORT_NAMES = {"opl": "GSE26549", "breast": "Pooled GEO breast series", "maqc": "MAQC-II breast cohort"}
 SYNTHETIC = r"(?i)\b(synthetic|mock|simulated)\b"
 OPL_COVARIATES = ["age", "histology", "p63", "podoplanin"]
 
@@ -64,7 +59,7 @@ class StudyCohort:
         ``HER2+``, ``Luminal``, ``Triple negative`` and ``HER2+/ER-``. Empty without ER, PR and HER2.
     """
 
-    cohort: Cohort
+    cohort: ss.Cohort
     name: str
     source: str
     kind: Kind
@@ -86,7 +81,7 @@ def cohorts_folder() -> Path:
 def load_survset(name: str) -> StudyCohort:
     """One of the real expression cohorts of the SurvSet package, with its covariates as numbers."""
     if name not in SURVSET:
-        raise RefusalError(f"{name!r} is not one of the cohorts {some(SURVSET, len(SURVSET))}.")
+        raise ss.RefusalError(f"{name!r} is not one of the cohorts {some(SURVSET, len(SURVSET))}.")
     from SurvSet.data import SurvLoader
 
     disease, endpoint, per_year, sources = SURVSET[name]
@@ -99,37 +94,38 @@ def load_survset(name: str) -> StudyCohort:
     genes = table.columns[is_gene].str.removeprefix(prefix).tolist()
     clinical = pd.DataFrame({key: numbers(table[column]) for key, column in sources.items()}, table.index)
     clinical = clinical.assign(time=table["time"] / per_year, event=table["event"].astype(int))
-    y = surv(clinical["time"], clinical["event"])
+    y = ss.surv(clinical["time"], clinical["event"])
     source = (
         f"The {name} cohort of the SurvSet package: {len(y)} patients with {disease}, "
         f"{count(y['event'].sum(), 'event')} ({endpoint}) and {count(len(genes), 'gene')}."
     )
-    notes = Notes([source])
-    encoding = learn_encoding(clinical, list(sources), numeric=sources)
-    covariates = encode(clinical, encoding, notes)
-    X = side_by_side(covariates, np.ascontiguousarray(table.loc[:, is_gene].to_numpy(float)), genes)
-    cohort = Cohort(X, y, list(covariates), genes, clinical, notes.lines, notes.warnings, encoding)
+    values = np.hstack([clinical[list(sources)].to_numpy(float), table.loc[:, is_gene].to_numpy(float)])
+    X = pd.DataFrame(np.ascontiguousarray(values), table.index, [*sources, *genes], copy=False)
+    encoding: list[Any] = [{"name": covariate, "levels": None} for covariate in sources]  # all are numbers
+    cohort = ss.Cohort(X, y, list(sources), genes, clinical, notes=[source], encoding=encoding)
     return StudyCohort(cohort, name, source, "stand-in", endpoint)
 
 
-def load_opl() -> StudyCohort:
-    """The oral premalignant lesions in ``opl/`` of `cohorts_folder`, or else the gse4335 stand-in."""
-    folder = cohorts_folder() / "opl"
-    if not folder.exists():
+def load_opl(folder: str | Path | None = None) -> StudyCohort:
+    """The cohort in `folder`. By default ``opl/`` of `cohorts_folder`, or else the gse4335 stand-in."""
+    if folder is None and not (cohorts_folder() / "opl").exists():
         return load_survset("gse4335")
-    _check_folder(folder)
+    folder = _checked(folder or cohorts_folder() / "opl")
     clinical = pd.read_csv(folder / "clinical.csv")
     covariates = [name for name in OPL_COVARIATES if name in clinical and clinical[name].nunique() > 1]
-    return _read_folder(folder, "oral cancer", time="time", event="event", covariates=covariates)
+    return _read_folder(folder, "opl", "oral cancer", time="time", event="event", covariates=covariates)
 
 
-def load_breast() -> StudyCohort:
-    """The pCR cohort in ``breast/`` of `cohorts_folder`, or else five-year death in DBCD. Genes only."""
-    folder = cohorts_folder() / "breast"
-    if not folder.exists():
+def load_breast(folder: str | Path | None = None) -> StudyCohort:
+    """The pCR cohort in `folder`, genes only.
+
+    By default that in ``breast/`` or else ``maqc/`` of `cohorts_folder`, or else five-year death in DBCD.
+    """
+    present = [path for path in (cohorts_folder() / "breast", cohorts_folder() / "maqc") if path.exists()]
+    if folder is None and not present:
         return _five_year_death(load_survset("DBCD"))
-    _check_folder(folder)
-    study = _read_folder(folder, "pathological complete response", response="response")
+    folder = _checked(folder or present[0])
+    study = _read_folder(folder, "breast", "pathological complete response", response="response")
     if not {"er", "pr", "her2"} <= set(study.cohort.clinical):
         return study
     er, pr, her2 = (numbers(study.cohort.clinical[name]).to_numpy() for name in ("er", "pr", "her2"))
@@ -142,23 +138,26 @@ def load_breast() -> StudyCohort:
     return replace(study, subtypes=subtypes)
 
 
-def _check_folder(folder: Path) -> None:
+def _checked(name: str | Path) -> Path:
+    folder = Path(name)
     files = ("expression.csv.gz", "clinical.csv", "source.txt")
     if absent := [name for name in files if not (folder / name).is_file()]:
-        raise RefusalError(
+        raise ss.RefusalError(
             f"{folder} lacks {some(absent)}. Run `survsel data`, or remove the folder to use the stand-in."
         )
+    return folder
 
 
-def _read_folder(folder: Path, endpoint: str, **outcome: Any) -> StudyCohort:
+def _read_folder(folder: Path, paper: str, endpoint: str, **outcome: Any) -> StudyCohort:
     # A paper's cohort is analysed as published, so similar profiles are a warning here.
-    cohort = read_cohort(folder / "expression.csv.gz", folder / "clinical.csv", allow_similar=True, **outcome)
+    files = folder / "expression.csv.gz", folder / "clinical.csv"
+    cohort = ss.read_cohort(*files, allow_similar=True, as_given=True, **outcome)
     text = (folder / "source.txt").read_text(encoding="utf-8-sig").strip()
     source = " ".join(text.split("\n\n")[0].split())
     name = re.split(r" \(|[:,]|\.( |$)", source)[0]
     if re.search(SYNTHETIC, source):
         return StudyCohort(cohort, f"Synthetic data ({name})", source, "stand-in", endpoint)
-    kind: Kind = "paper" if name == PAPER_NAMES[folder.name] else "same-endpoint"
+    kind: Kind = "paper" if name == COHORT_NAMES[paper] else "same-endpoint"
     return StudyCohort(cohort, name, source, kind, endpoint)
 
 

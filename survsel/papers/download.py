@@ -2,31 +2,29 @@
 
 import csv
 import gzip
-import logging
+import io
 import re
 import zlib
 from collections.abc import Callable, Iterable
 from os import PathLike
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any
 
 import pooch
 from filelock import FileLock
-from rich.console import Console
-from rich.progress import DownloadColumn, Progress
 
-from survsel.cohort.notes import Notes
-from survsel.errors import RefusalError
+import survsel as ss
 from survsel.output import write_together
-from survsel.papers.assembly import BREAST_KEYS, Assembled, Checks, assemble_breast, assemble_opl
-from survsel.papers.cohorts import PAPER_NAMES, SYNTHETIC, cohorts_folder
+from survsel.papers import assembly
+from survsel.papers.assembly import BREAST_KEYS, METAPATH, Assembled, Checks
+from survsel.papers.cohorts import COHORT_NAMES, SYNTHETIC, cohorts_folder
+from survsel.papers.transfer import Downloader, DownloadError
 from survsel.tables.clinical import series_field
 from survsel.wording import some
 
 GEO_URL = "https://ftp.ncbi.nlm.nih.gov/geo/series"
-SERIES = {"opl": ["GSE26549"], "breast": list(BREAST_KEYS)}
-ASSEMBLE = {"opl": assemble_opl, "breast": assemble_breast}
+METAPATH_URL = "https://raw.githubusercontent.com/cran/MetaPath/1.0/data/MAQC.rda"
+SERIES = {"opl": ["GSE26549"], "breast": list(BREAST_KEYS), "maqc": ["GSE20194"]}
+ASSEMBLE = {"opl": assembly.assemble_opl, "breast": assembly.assemble_breast, "maqc": assembly.assemble_maqc}
 
 
 def download_cohorts(
@@ -39,14 +37,14 @@ def download_cohorts(
     check_counts: bool = True,
     say: Callable[[str], object] = print,
 ) -> list[Path]:
-    """Download the GEO series and write the cohort folders ``opl/`` and ``breast/``.
+    """Download the GEO series and write the cohort folders ``opl/`` and ``breast/``, or ``maqc/``.
 
     Parameters
     ----------
     folder : path, optional
         By default ``$SURVSEL_COHORTS``, or ``data/cohorts``. Downloads are kept, and reused, in its ``geo/``.
-    cohorts : list of {"opl", "breast"}
-        By default those that `files` belong to, or both if there are no `files`.
+    cohorts : list of {"opl", "breast", "maqc"}
+        By default the first two, or those of them that `files` belong to. MAQC-II is a part of "breast".
     files : list of paths
         Series matrices downloaded by hand, under any name.
     base_url : str
@@ -60,34 +58,34 @@ def download_cohorts(
 
     Returns
     -------
-    The folders written. If a cohort fails, the other is still written before the ``ValueError``.
+    The folders written. If a cohort fails, the others are still written before the ``ValueError``.
     """
     root = cohorts_folder() if folder is None else Path(folder)
     by_hand = {_accession(Path(file)): Path(file) for file in files}
-    wanted = list(cohorts) or [name for name in SERIES if not by_hand or by_hand.keys() & SERIES[name]]
+    wanted = list(cohorts) or [
+        name for name in ("opl", "breast") if not by_hand or by_hand.keys() & SERIES[name]
+    ]
     if unknown := set(wanted) - set(SERIES):
-        raise RefusalError(f"There is no cohort {some(unknown)}. Choose from {some(SERIES)}.")
-    written, failures = [], []
+        raise ss.RefusalError(f"There is no cohort {some(unknown)}. Choose from {some(SERIES)}.")
+    written, failures, downloader = [], [], Downloader(root / "geo", retries)
     for name in wanted:
         try:
             _refuse_foreign(root / name)
             (root / "geo").mkdir(parents=True, exist_ok=True)
             with FileLock(root / "geo" / f"{name}.lock"):
-                absent = [series for series in SERIES[name] if series not in by_hand]
-                paths = by_hand | _download(absent, root / "geo", base_url, retries)
-                paths = {series: paths[series] for series in SERIES[name]}
-                checks = Checks(Notes(), check_counts)
+                paths = _files_of(name, by_hand, base_url, downloader)
+                checks = Checks(check_counts)
                 cohort = ASSEMBLE[name](paths, checks)
                 source = _source(name, cohort, paths, checks.notes)
                 _write(root / name, cohort, source)
         except (ValueError, OSError) as error:
             failures.append(f"{root / name} was not written. {error}")
             continue
-        for line in [*checks.notes.lines, f"Wrote {root / name}: {source.splitlines()[0]}"]:
+        for line in [*checks.notes, f"Wrote {root / name}: {source.splitlines()[0]}"]:
             say(line)
         written.append(root / name)
     if failures:
-        raise RefusalError("\n".join(failures))
+        raise ss.RefusalError("\n".join(failures))
     return written
 
 
@@ -100,7 +98,7 @@ def _accession(file: Path) -> str:
     series = series_field(file, "geo_accession")
     known = [name for names in SERIES.values() for name in names]
     if series not in known:
-        raise RefusalError(f"{file} is {series or 'not a series matrix'}. The papers use {some(known)}.")
+        raise ss.RefusalError(f"{file} is {series or 'not a series matrix'}. The papers use {some(known)}.")
     _check_whole(file)
     return series
 
@@ -112,93 +110,61 @@ def _check_whole(file: Path) -> None:
     except (OSError, EOFError, zlib.error):
         content = b""
     if b"!series_matrix_table_end" not in content:
-        raise RefusalError(f"{file.name} is cut short, or is not a series matrix. Download it again.")
+        raise ss.RefusalError(f"{file.name} is cut short, or is not a series matrix. Download it again.")
 
 
-class _Bar:
-    """A Rich progress bar with the four members that pooch asks for."""
-
-    def __init__(self, progress: Progress, name: str) -> None:
-        self.progress, self.task, self.total = progress, progress.add_task(name, total=None), 0
-
-    def update(self, size: int) -> None:
-        self.progress.update(self.task, advance=size, total=self.total or None)
-
-    def reset(self) -> None:
-        self.progress.reset(self.task)
-
-    def close(self) -> None:
-        self.progress.remove_task(self.task)
-
-
-def _download(wanted: list[str], cache: Path, base_url: str, retries: int) -> dict[str, Path]:
-    """pooch writes to a temporary file, and moves it into place only after `transfer` has checked it."""
-    urls = {series: series_url(series, base_url) for series in wanted}
-    paths = {series: cache / url.rsplit("/", 1)[1] for series, url in urls.items()}
-    pooch.get_logger().setLevel(logging.WARNING)
-
-    def transfer(url: str, file: str, store: Any) -> None:
-        columns = (*Progress.get_default_columns(), DownloadColumn())
-        with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
-            pooch.HTTPDownloader(progressbar=_Bar(progress, url.rsplit("/", 1)[1]), timeout=30)(
-                url, file, store
-            )
-        _check_whole(Path(file))
-
-    for series, path in paths.items():
-        store = pooch.Pooch(cache, "", {path.name: None}, {path.name: urls[series]}, retry_if_failed=retries)
+def _files_of(
+    cohort: str, by_hand: dict[str, Path], base_url: str, downloader: Downloader
+) -> dict[str, Path]:
+    """The files that a cohort is made from, downloading those that are not there yet."""
+    urls = {series: series_url(series, base_url) for series in SERIES[cohort] if series not in by_hand}
+    if cohort == "maqc":
+        urls[METAPATH] = METAPATH_URL
+    paths = {series: by_hand[series] for series in SERIES[cohort] if series in by_hand}
+    for name, url in urls.items():
         try:
-            store.fetch(path.name, downloader=transfer)
-        except (OSError, ValueError) as error:
-            steps = "".join(f"\n  {urls[name]}" for name in wanted if not paths[name].exists())
-            raise RefusalError(
-                f"Could not download {series}: {_cause(error)}. Try again when online, name a mirror with "
-                f"--base-url (base_url=), or download these by hand into {cache} and run this again:{steps}"
+            paths[name] = downloader.fetch(url, assembly.read_metapath if name == METAPATH else _check_whole)
+        except DownloadError as error:
+            absent = "".join(f"\n  {url}" for url in urls.values() if not downloader.path(url).exists())
+            raise ss.RefusalError(
+                f"Could not download {name}: {error}. Try again later, name a mirror of GEO with --base-url "
+                f"(base_url=), or download these by hand into {downloader.folder} and run this again:{absent}"
             ) from error
-        if (found := _accession(path)) != series:
-            raise RefusalError(f"{path} holds {found}, not {series}. Delete it to download it again.")
-    return paths
-
-
-def _cause(error: Exception) -> str:
-    if (response := getattr(error, "response", None)) is not None:
-        return f"the server answered {response.status_code} {response.reason}"
-    if getattr(error, "request", None) is not None:
-        return "the server could not be reached"
-    if isinstance(error, OSError):
-        return error.strerror or "the transfer was interrupted"
-    return "what arrived is not a whole series matrix"
+        if name != METAPATH and (found := _accession(paths[name])) != name:
+            raise ss.RefusalError(f"{paths[name]} holds {found}, not {name}. Delete it to download it again.")
+    return dict(sorted(paths.items()))
 
 
 def _refuse_foreign(target: Path) -> None:
     source = target / "source.txt"
-    ours = source.is_file() and source.read_bytes().startswith(f"{PAPER_NAMES[target.name]} (".encode())
+    ours = source.is_file() and source.read_bytes().startswith(f"{COHORT_NAMES[target.name]} (".encode())
     if target.exists() and any(target.iterdir()) and not ours:
-        raise RefusalError("It holds another cohort. Move it away, or choose another folder.")
+        raise ss.RefusalError("It holds another cohort. Move it away, or choose another folder.")
 
 
-def _source(name: str, cohort: Assembled, paths: dict[str, Path], notes: Notes) -> str:
+def _source(name: str, cohort: Assembled, paths: dict[str, Path], notes: list[str]) -> str:
     """The description that chapters quote, then the files' checksums, then who was left out."""
-    titles = {series: series_field(path, "title") for series, path in paths.items()}
+    titles = {series: series_field(path, "title") for series, path in paths.items() if series != METAPATH}
     made_up = [series for series, title in titles.items() if re.search(SYNTHETIC, title)]
     caveat = f" The expression of {some(made_up)} is synthetic, not GEO's." if made_up else ""
     files = [
-        f"{series} sha256:{pooch.file_hash(str(path))} {titles[series]}" for series, path in paths.items()
+        f"{file} sha256:{pooch.file_hash(str(path))} {titles.get(file, path.name)}"
+        for file, path in paths.items()
     ]
-    return "\n".join([f"{PAPER_NAMES[name]} {cohort.summary}{caveat}", "", *files, "", *notes.lines]) + "\n"
+    return "\n".join([f"{COHORT_NAMES[name]} {cohort.summary}{caveat}", "", *files, "", *notes]) + "\n"
 
 
 def _write(target: Path, cohort: Assembled, source: str) -> None:
-    """Write the folder beside its place and rename it, so that it is there whole or not at all."""
-    with TemporaryDirectory(dir=target.parent, prefix=".writing-") as scratch:
-        new = Path(scratch)
-        with gzip.open(
-            new / "expression.csv.gz", "wt", compresslevel=1, encoding="utf-8", newline=""
-        ) as file:
-            writer = csv.writer(file, lineterminator="\n")
-            writer.writerow(["sample", *cohort.expression.columns])
-            for sample, row in zip(cohort.expression.index, cohort.expression.to_numpy(), strict=True):
-                writer.writerow([sample, *row.tolist()])
-        cohort.clinical.to_csv(new / "clinical.csv", index_label="sample")
-        (new / "source.txt").write_text(source, encoding="utf-8")
-        write_together(target, {path.name: path.read_bytes() for path in new.iterdir()})
+    """Write the folder's three files, so that they are there together or not at all."""
+    expression = io.BytesIO()
+    with gzip.open(expression, "wt", compresslevel=1, encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(["sample", *cohort.expression.columns])
+        for sample, row in zip(cohort.expression.index, cohort.expression.to_numpy(), strict=True):
+            writer.writerow([sample, *row.tolist()])
+    contents = {
+        "expression.csv.gz": expression.getvalue(),
+        "clinical.csv": cohort.clinical.to_csv(index_label="sample").encode(),
+        "source.txt": source.encode(),
+    }
+    write_together(target, contents)

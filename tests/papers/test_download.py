@@ -1,6 +1,8 @@
 import gzip
 import hashlib
 import io
+import time
+from email.utils import formatdate
 
 import numpy as np
 import pandas as pd
@@ -8,15 +10,22 @@ import pytest
 
 from survsel.papers.cohorts import load_breast, load_opl
 from survsel.papers.download import download_cohorts
-from tests.mock_geo import MockGeo, mock_cohorts, mock_series
+from tests.mock_geo import MockGeo, metapath_file, mock_cohorts, mock_series
 
 
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     monkeypatch.setenv("SURVSEL_COHORTS", str(tmp_path / "cohorts"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.setattr("pooch.core.time.sleep", lambda seconds: None)
     return tmp_path / "cohorts"
+
+
+@pytest.fixture(autouse=True)
+def waits(monkeypatch):
+    """The seconds that the code would have slept."""
+    slept = []
+    monkeypatch.setattr("time.sleep", slept.append)
+    return slept
 
 
 @pytest.fixture(scope="module")
@@ -147,3 +156,52 @@ def test_another_cohorts_folder_is_never_overwritten(folder, small):
     with pytest.raises(ValueError, match="another cohort"):
         fetch(small)
     assert (folder / "opl/source.txt").read_text() == "Our own lesions."
+
+
+@pytest.mark.parametrize("as_date", [False, True])
+def test_a_retry_waits_as_long_as_the_server_asks(folder, small, waits, as_date):
+    asked = formatdate(time.time() + 120, usegmt=True) if as_date else "120"
+    assert len(fetch(small, [(429, asked), (503, "soon")])) == 3
+    assert 100 < max(waits) <= 120
+    assert sum(wait > 10 for wait in waits) == 1
+    assert len(load_opl().cohort.X) == 86
+
+
+def test_a_server_that_asks_for_hours_is_left_alone(folder, small, waits):
+    with MockGeo(small, [(503, "7200")]) as geo, pytest.raises(ValueError, match="wait 120 minutes"):
+        download_cohorts(base_url=geo.url)
+    assert len(geo.requests) == 1  # nor is it asked for the other cohort
+    assert max(waits) < 10
+
+
+@pytest.fixture(scope="module")
+def maqc_sources(test_data):
+    """GSE20194 with its real labels, and the copy's expression laid out as MetaPath has it."""
+    labels = pd.read_csv(test_data / "geo/GSE20194_raw_characteristics.tsv", sep="\t", index_col=0)
+    patient = labels["source_name_ch1"].str.split(",").str[0].str.removeprefix("Sample ID -- ")
+    expression = pd.read_csv(test_data / "cohorts/breast/expression.csv.gz", index_col=0)
+    batch = pd.read_csv(test_data / "cohorts/breast/clinical.csv", index_col=0)["batch"]
+    training, validation = (part.rename(index=patient) for _, part in expression.groupby(batch))
+    batches = {"training": training.copy().assign(ONLY_HERE=1.0), "validation": validation.iloc[::-1, ::-1]}
+    files = mock_series(test_data, ["GSE20194"], n_genes=20, title="Breast cancer")
+    return files | {"MAQC.rda": metapath_file(batches)}
+
+
+def fetch_maqc(files, monkeypatch):
+    with MockGeo(files) as geo:
+        monkeypatch.setattr("survsel.papers.download.METAPATH_URL", f"{geo.url}/MAQC.rda")
+        download_cohorts(cohorts=["maqc"], base_url=geo.url)
+
+
+def test_maqc_is_built_as_the_published_book_has_it(folder, maqc_sources, test_data, monkeypatch):
+    fetch_maqc(maqc_sources, monkeypatch)
+    built, copy = load_breast(), load_breast(test_data / "cohorts/breast")
+    assert (built.name, built.kind, built.source) == (copy.name, "same-endpoint", copy.source)
+    pd.testing.assert_frame_equal(built.cohort.X, copy.cohort.X, check_exact=True)
+    pd.testing.assert_frame_equal(built.cohort.clinical, copy.cohort.clinical)
+
+
+def test_a_cut_metapath_file_is_not_kept(folder, maqc_sources, monkeypatch):
+    with pytest.raises(ValueError, match="Could not download MetaPath: what arrived is not a whole"):
+        fetch_maqc(maqc_sources | {"MAQC.rda": maqc_sources["MAQC.rda"][:5000]}, monkeypatch)
+    assert leftovers(folder) == ["GSE20194_series_matrix.txt.gz"]
