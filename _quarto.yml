@@ -15,22 +15,27 @@ book:
     - chapters/opl.qmd
     - chapters/breast.qmd
     - chapters/your-data.qmd
-    - chapters/reference.qmd
     - chapters/references.qmd
+  appendices:
+    - chapters/reproducing.qmd
+    - chapters/supplement.qmd
+    - chapters/reference.qmd
 
 bibliography: references.bib
 lang: en-GB
-filters: [chapters/style/tables.lua, chapters/style/hyphens.lua]
+filters: [chapters/style/layout.lua, chapters/style/tables.lua, chapters/style/hyphens.lua]
 
 execute:
   daemon: false # a kernel kept alive would go on running old code
 
-# Code is folded in HTML and left out of the PDF, except in a chapter whose own header asks for it.
+# Code is folded in HTML and left out of the PDF, except where a cell or a chapter's header asks for it.
 format:
   html:
     theme: [default, chapters/style/book.scss] # the other themes fetch web fonts
     html-math-method: mathml
     code-fold: true
+    code-overflow: wrap
+    include-after-body: chapters/style/previews.html
     fig-format: retina
   typst:
     citeproc: true

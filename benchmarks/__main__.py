@@ -10,6 +10,7 @@ for name in (
     "commands",
     "opl_chapter",
     "breast_chapter",
+    "short_runs",
     "early_stopping",
 ):
     print(f"\n## {name}\n", flush=True)

@@ -12,12 +12,8 @@ import pandas as pd
 
 from benchmarks.chapters import jobs_argument, time_chapter
 from survsel.cohort.cohort import Cohort
-from survsel.papers.breast.claims import judge
-from survsel.papers.breast.prose import findings
-from survsel.papers.breast.results import Results
-from survsel.papers.breast.tables import grids
 from survsel.papers.cohorts import StudyCohort
-from survsel.papers.reproduce import reproduce
+from tests.papers.chapters import execute
 
 # Patients and responders, near the pooled series': HER2+/ER-, HER2+/ER+, luminal, triple negative.
 GROUPS = [(42, 23), (34, 9), (208, 15), (110, 40)]
@@ -46,14 +42,10 @@ def synthetic_cohort(n_genes: int = 22_277) -> StudyCohort:
     )
 
 
-def run(data: StudyCohort, jobs: int) -> str:
-    results = Results(data)
-    reproduce(results.studies(), n_jobs=jobs)
-    judge(results.load(check=False))
-    findings(results)
-    grids(results)
+def run(data: StudyCohort) -> str:
+    chapter = execute("breast", {"synthetic": data}, study="synthetic")
     n, p = data.cohort.X.shape
-    return f"Synthetic cohort of {n} x {p:,}, {results.bootstraps} bootstraps, {results.repeats} double loops"
+    return f"Synthetic cohort of {n} x {p:,}, {chapter.bootstraps} bootstraps"
 
 
 def main(jobs: int = 2) -> None:

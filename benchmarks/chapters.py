@@ -18,12 +18,13 @@ def jobs_argument(description: str | None) -> int:
     return parser.parse_args().jobs
 
 
-def time_chapter(run: Callable[[int], str], jobs: int, target: str) -> None:
-    """Time ``run(jobs)``, which says what it computed, with no stored result to start from."""
+def time_chapter(run: Callable[[], str], jobs: int, target: str) -> None:
+    """Time ``run()``, which says what it computed, with no stored result to start from."""
     with TemporaryDirectory() as folder, _peak_memory() as peaks:
         os.environ["SURVSEL_RESULTS"] = folder
+        os.environ["LOKY_MAX_CPU_COUNT"] = str(jobs)
         start = time.perf_counter()
-        computed = run(jobs)
+        computed = run()
         seconds = time.perf_counter() - start
     own = peaks.pop(os.getpid())
     workers = ", ".join(f"{peak / 1e9:.2f} GB" for peak in peaks.values()) or "none started"

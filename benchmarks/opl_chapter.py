@@ -10,19 +10,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.chapters import jobs_argument, time_chapter
-from survsel.papers.opl import studies
-from survsel.papers.opl.claims import judge
-from survsel.papers.opl.results import Results
-from survsel.papers.reproduce import reproduce
 from tests.mock_geo import mock_cohorts
+from tests.papers.chapters import execute
 
 
-def run(jobs: int) -> str:
-    reproduce(studies(), n_jobs=jobs)
-    results = Results(check=False)
-    judge(results)
-    cohort = results.source.cohort
-    return f"Synthetic cohort of {len(cohort.y)} x {len(cohort.genes):,}, {results.replicates} replicates"
+def run() -> str:
+    chapter = execute("opl")
+    n, p = chapter.genes.shape
+    return f"Synthetic cohort of {n} x {p:,}, {chapter.replicates} replicates"
 
 
 def main(jobs: int = 2) -> None:

@@ -9,20 +9,25 @@ from scipy.stats import gmean
 
 from benchmarks import peers
 from benchmarks.measure import best_time
-from survsel.papers.simulation.scenarios import SCENARIOS
+from survsel.papers.simulation.scenarios import SCENARIOS, Scenario
 from survsel.papers.simulation.study import select
 
 REPLICATE = 5000  # outside the study
 
 
+def one_data_set(scenario: Scenario) -> None:
+    rng = scenario.generator(REPLICATE)
+    select(*scenario.simulate(rng), scenario.n_candidates, rng)
+
+
 def main(cap_ratio: float = 60) -> None:
     """R is stopped at `cap_ratio` times our time."""
-    select(SCENARIOS[0], REPLICATE)
+    one_data_set(SCENARIOS[0])
     print("| Case, n, p, rho | Ours (s) | R (s) | Times faster |\n|---|---|---|---|")
     ratios = []
     with tempfile.TemporaryDirectory() as folder:
         for scenario in SCENARIOS:
-            seconds, _ = best_time(partial(select, scenario, REPLICATE))
+            seconds, _ = best_time(partial(one_data_set, scenario))
             X, y = scenario.simulate(scenario.generator(REPLICATE))
             peers.write_matrix(Path(folder), X)
             job = {"model": "simulation", "time": y["time"], "event": y["event"] * 1, **scenario._asdict()}

@@ -1,4 +1,4 @@
-"""The rendered book, in a real browser at phone width. Run `make book`, then `pytest -m browser`."""
+"""The rendered book in a real browser, narrow and wide. Run `make book`, then `pytest -m browser`."""
 
 import re
 import shutil
@@ -16,7 +16,15 @@ pytestmark = pytest.mark.browser
 
 ROOT = Path(__file__).parent.parent
 SITE = ROOT / "_book"
-CHAPTERS = yaml.safe_load((ROOT / "_quarto.yml").read_text())["book"]["chapters"]
+BOOK = yaml.safe_load((ROOT / "_quarto.yml").read_text())["book"]
+PAGES = [name.replace(".qmd", ".html") for name in BOOK["chapters"] + BOOK["appendices"]]
+PHONE, DESKTOP = 390, 1280
+# Whether any of these elements has to be scrolled sideways, within itself or within a box around it.
+IS_CUT_OFF = """elements => elements.some(element => {
+    for (let box = element; box.tagName != "MAIN"; box = box.parentElement)
+        if (box.clientWidth && box.scrollWidth > box.clientWidth + 1) return true;
+    return false;
+})"""
 BROWSERS = ["chromium", "chromium-browser", "google-chrome"]
 OFFLINE = [
     "--disable-background-networking",
@@ -50,7 +58,7 @@ def browser():
         yield playwright.chromium.launch(executable_path=path, args=OFFLINE)
 
 
-def faults_of(browser, address, name):
+def faults_of(browser, address, name, width):
     faults = []
 
     def keep_inside(route):
@@ -60,7 +68,7 @@ def faults_of(browser, address, name):
             faults.append(f"outside request: {route.request.url}")
             route.abort()
 
-    with browser.new_page(viewport={"width": 360, "height": 740}) as page:
+    with browser.new_page(viewport={"width": width, "height": 800}) as page:
         page.route("**/*", keep_inside)
         page.on("pageerror", lambda error: faults.append(f"error: {error}"))
         page.on("console", lambda line: line.type == "error" and faults.append(f"error: {line.text}"))
@@ -70,9 +78,13 @@ def faults_of(browser, address, name):
         faults += [f"unresolved reference: {text}" for text in unresolved]
         page.eval_on_selector_all("details", "folds => folds.forEach(fold => fold.open = true)")
         if page.evaluate("document.documentElement.scrollWidth > document.documentElement.clientWidth"):
-            faults.append("wider than a phone")
+            faults.append("wider than the window")
         if page.eval_on_selector_all("main img", "images => images.some(image => image.width > innerWidth)"):
-            faults.append("wider than a phone: a figure")
+            faults.append("wider than the window: a figure")
+        if page.eval_on_selector_all("main math[display=block]", IS_CUT_OFF):
+            faults.append("cut off: a formula")
+        if width == DESKTOP and page.eval_on_selector_all("main table", IS_CUT_OFF):  # on a phone they scroll
+            faults.append("cut off: a table")
         links = page.eval_on_selector_all("main a[href]", "links => links.map(link => link.href)")
     return faults + [f"broken link: {link}" for link in links if link.startswith(address) and is_broken(link)]
 
@@ -84,9 +96,43 @@ def is_broken(link):
     return not path.is_file() or anchor not in path.read_bytes()
 
 
-@pytest.mark.parametrize("chapter", CHAPTERS)
-def test_a_page_loads_offline_without_fault(browser, address, chapter):
-    assert faults_of(browser, address, chapter.replace(".qmd", ".html")) == []
+@pytest.mark.parametrize("width", [PHONE, DESKTOP])
+@pytest.mark.parametrize("name", PAGES)
+def test_a_page_loads_offline_without_fault(browser, address, name, width):
+    assert faults_of(browser, address, name, width) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "link"),
+    [
+        ("simulation", "figcaption a.quarto-xref[href*='#tbl-']"),
+        ("simulation", "td a.quarto-xref[href^='#fig-']"),
+        ("opl", "figcaption a[role=doc-biblioref]"),
+    ],
+)
+def test_a_reference_in_a_caption_or_table_has_a_whole_preview(browser, address, name, link):
+    with browser.new_page(viewport={"width": DESKTOP, "height": 900}) as page:
+        page.goto(f"{address}chapters/{name}.html", wait_until="networkidle")
+        page.locator(link).first.hover()
+        preview = page.locator(".tippy-box[data-state=visible]")
+        preview.wait_for()
+        seen = preview.evaluate(
+            """box => new Promise(done => new IntersectionObserver(([entry]) =>
+                done(entry.intersectionRect.toJSON())).observe(box))"""
+        )
+        assert seen["height"] >= 0.9 * min(preview.bounding_box()["height"], 300)
+        assert seen["width"] > 200
+        assert len(preview.inner_text()) > 30
+
+
+@pytest.mark.parametrize("entry", ["ss.single_gene_cox", "ss.Validation", "plots.kaplan_meier"])
+def test_a_search_for_a_name_lands_on_its_entry(browser, address, entry):
+    with browser.new_page(viewport={"width": DESKTOP, "height": 900}) as page:
+        page.goto(address + "index.html", wait_until="networkidle")
+        page.locator("#quarto-search input").fill(entry)
+        page.locator(".aa-Item a.search-result-link").first.click()
+        page.wait_for_url("**/reference.html*")
+        assert page.locator(":target > h2").inner_text() == entry
 
 
 def test_each_kind_of_fault_is_noticed(browser, address):
@@ -94,10 +140,12 @@ def test_each_kind_of_fault_is_noticed(browser, address):
     page.write_text(
         f"""<main style="width: 900px"><img src="{address.replace("127.0.0.1", "localhost")}a.png">
         <a href="index.html#absent">?@fig-absent</a><pre class="cell-output-stderr">UserWarning</pre>
-        <span class="math">$x$</span><script>absent()</script></main>"""
+        <span class="math">$x$</span><table style="width: 2000px"><td>a</table>
+        <math display="block" style="width: 9px; overflow: auto"><mtext>a long formula</mtext></math>
+        <script>absent()</script></main>"""
     )
     try:
-        kinds = {fault.split(":")[0] for fault in faults_of(browser, address, page.name)}
+        kinds = {fault.split(":")[0] for fault in faults_of(browser, address, page.name, DESKTOP)}
     finally:
         page.unlink()
-    assert kinds == {*FAULTS, "outside request", "error", "wider than a phone", "broken link"}
+    assert kinds == {*FAULTS, "outside request", "error", "wider than the window", "cut off", "broken link"}

@@ -36,5 +36,10 @@
 #show ref: it => {
   let target = it.element
   if target == none or target.func() != heading or target.level != 1 { return it }
-  link(target.location())[Chapter~#counter(heading).at(target.location()).first()]
+  let number = numbering(target.numbering, ..counter(heading).at(target.location())).trim(".")
+  link(target.location())[#if number.contains(regex("\\d")) [Chapter] else [Appendix]~#number]
 }
+
+// The template gives this heading an empty page.
+#show heading.where(body: [Appendices]): none
+#show outline.entry: it => if it.element.at("body", default: none) != [Appendices] { it }

@@ -1,16 +1,21 @@
-"""What every page shares: its set-up, and the tables, numbers and sentences that its code writes."""
+"""What every page shares: its set-up, and the tables and numbers that its code writes."""
 
+import inspect
 import re
-from collections.abc import Iterable, Mapping
+import textwrap
+from collections.abc import Callable, Iterable, Mapping
 from math import nan
 from numbers import Real
+from typing import Any
 
 import pandas as pd
 
 from survsel.report.markdown import MISSING, Markdown, escape, number
 from survsel.report.markdown import listing as listing
+from survsel.wording import count as count
 
-_NUMERIC_TEXT = re.compile(rf"[-\d\s.,%()<>/+\N{{MINUS SIGN}}{MISSING}]*")
+INLINE_CODE = re.compile(r"`\{python\} +([^`]+)`")
+_NUMERIC_TEXT = re.compile(rf"([-\d\s.,%()<>/+±\N{{MINUS SIGN}}{MISSING}]|to)*")
 
 
 def setup() -> None:
@@ -19,6 +24,27 @@ def setup() -> None:
 
     use_style()
     pd.set_option("display.notebook_repr_html", False)  # an HTML frame makes Quarto load scripts from a CDN
+
+
+def when(condition: object) -> Markdown:
+    """The class of a block that is shown only if `condition` holds: ``::: {.`{python} when(x)`}``."""
+    return Markdown("content-visible" if condition else "content-hidden")
+
+
+def source(*functions: Callable) -> Markdown:
+    """The functions' own code, as a block on the page."""
+    code = "\n\n".join(textwrap.dedent(inspect.getsource(function)) for function in functions)
+    return Markdown(f"```python\n{code}```")
+
+
+def prose(text: str, variables: dict[str, Any]) -> Markdown:
+    """A chapter's text with its inline code evaluated, which Quarto does in the book and Jupyter does not."""
+    return Markdown(INLINE_CODE.sub(lambda code: escape(eval(code[1], variables)), text))
+
+
+def slug(name: str) -> str:
+    """``HER2+/ER-`` as ``her2-er``, for a folder's name."""
+    return "-".join(re.findall(r"\w+", name.lower()))
 
 
 def percent(share: float, digits: int = 0) -> str:
@@ -74,7 +100,8 @@ def table(frame: pd.DataFrame, digits: int | Mapping[str, int] = 2, *, empty: st
         columns.append([escape(cell) for cell in cells])
     body = list(zip(*columns, strict=True)) or [(escape(empty), *[""] * (len(columns) - 1))]
     rows: list[Iterable[str]] = [[escape(name) for name in frame.columns], rules, *body]
-    return Markdown("\n".join(f"| {' | '.join(row)} |" for row in rows))
+    text = "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    return Markdown(re.sub(" ([±=]) ", "\N{NO-BREAK SPACE}\\1\N{NO-BREAK SPACE}", text))
 
 
 def _cell(value: object, digits: int) -> str:

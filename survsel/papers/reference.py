@@ -3,20 +3,24 @@
 import inspect
 import re
 import textwrap
+from functools import cached_property
 from typing import Any
 
 import typer
 
-from survsel.papers.pages import escape
+from survsel.papers.pages import escape, slug
 
 _LISTS = ("Parameters", "Attributes", "Returns")
 
 
-def python_entry(name: str, thing: Any) -> str:
+def python_entry(name: str, thing: Any, module: str = "ss") -> str:
     """A function or class: its call, its docstring, and the public methods that survsel gives it."""
-    blocks = [f"### {name} {{.unnumbered}}", _code(f"ss.{name}{_signature(thing)}"), _docstring(thing)]
+    blocks = [_heading(f"{module}.{name}"), _code(f"{module}.{name}{_signature(thing)}"), _docstring(thing)]
+    for member, value in inspect.getmembers(thing, _is_own_property):
+        if not member.startswith("_") and value.__doc__:
+            blocks += [f"**`{name}.{member}`**", _docstring(value)]
     for method, function in inspect.getmembers(thing, inspect.isroutine):
-        ours = not method.startswith("_") and function.__module__.startswith("survsel.")
+        ours = not method.startswith("_") and str(getattr(function, "__module__", "")).startswith("survsel.")
         if ours and inspect.getdoc(function) and not method.endswith("_request"):
             blocks += [f"**`{name}.{method}{_signature(function)}`**", _docstring(function)]
     return "\n\n".join(blocks) + "\n"
@@ -30,10 +34,23 @@ def command_entries(app: typer.Typer) -> str:
         context = command.context_class(command, info_name=name)
         usage = " ".join(["survsel", name, *command.collect_usage_pieces(context)])
         records = filter(None, (parameter.get_help_record(context) for parameter in command.params))
-        blocks += [f"### survsel {name} {{.unnumbered}}", _code(usage, "bash")]
+        blocks += [_heading(f"survsel {name}"), _code(usage, "bash")]
         blocks += [escape(paragraph) for paragraph in (command.help or "").split("\n\n")]
         blocks.append("\n".join(f"- `{option}`: {escape(meaning)}" for option, meaning in records))
     return "\n\n".join(blocks) + "\n"
+
+
+def _heading(title: str) -> str:
+    """Of the second level, since the HTML's search has one entry for each of those."""
+    return f"## {escape(title)} {{#{slug(title)} .unnumbered .entry}}"
+
+
+def _is_own_property(member: Any) -> bool:
+    """Whether it is one of survsel's own properties, such as a validation's tables."""
+    if not isinstance(member, property | cached_property):
+        return False
+    function = member.fget if isinstance(member, property) else member.func
+    return function.__module__.startswith("survsel.")
 
 
 def _code(text: str, language: str = "python") -> str:
@@ -42,6 +59,8 @@ def _code(text: str, language: str = "python") -> str:
 
 def _signature(function: Any) -> str:
     """Without annotations: the docstring gives the types in words."""
+    if inspect.isclass(function) and issubclass(function, Exception):
+        return "(message)"
     parameters = inspect.signature(function).parameters.values()
     bare = [parameter.replace(annotation=parameter.empty) for parameter in parameters]
     text = str(inspect.Signature([parameter for parameter in bare if parameter.name != "self"]))

@@ -1,33 +1,42 @@
 """Recompute the stored results from nothing. Run it again after an interruption, and it resumes."""
 
 import argparse
+import os
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from importlib import import_module
+from pathlib import Path
 
 from joblib import parallel_config
 
-from survsel.papers.store import Study, recompute, recomputing
-
-PAPERS = ("simulation", "opl", "breast", "comparison")
-
-
-def find_studies(papers: Sequence[str] = PAPERS) -> list[Study]:
-    """The studies behind these chapters, on the cohorts that are present."""
-    return [study for paper in papers for study in import_module(f"survsel.papers.{paper}").studies()]
+from survsel.papers.chapters import chapters_with_analysis, run_analysis
+from survsel.papers.store import load, recomputing
 
 
-def reproduce(studies: Sequence[Study], *, scheduler: str | None = None, n_jobs: int = -1) -> None:
-    """Recompute the studies, on this machine or on the Dask cluster at the address ``scheduler``."""
+def reproducible() -> list[str]:
+    """The chapters that have an analysis, and the packages that list their own ``studies()``."""
+    packages = [path.parent.name for path in Path(__file__).parent.glob("*/__init__.py")]
+    listing = [name for name in packages if hasattr(import_module(f"survsel.papers.{name}"), "studies")]
+    return sorted({*chapters_with_analysis(), *listing})
+
+
+def reproduce(names: Sequence[str], *, scheduler: str | None = None) -> None:
+    """Recompute these chapters' results, on this machine or on the Dask cluster at ``scheduler``."""
     with _cluster(scheduler) if scheduler else nullcontext(), recomputing():
-        for study in studies:
+        for name in names:
             start = time.perf_counter()
-            recompute(study, n_jobs=n_jobs)
-            print(
-                f"{study.name}: {study.replicates:,} replicates, {time.perf_counter() - start:,.0f} s",
-                flush=True,
-            )
+            compute(name)
+            print(f"{name}: {time.perf_counter() - start:,.0f} s", flush=True)
+
+
+def compute(name: str) -> None:
+    """Ask for every stored result of one chapter, on the cohorts that are present."""
+    if name in chapters_with_analysis():
+        run_analysis(name)
+    else:
+        for study in import_module(f"survsel.papers.{name}").studies():
+            load(study)
 
 
 @contextmanager
@@ -41,14 +50,17 @@ def _cluster(address: str) -> Iterator[None]:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    papers = reproducible()
     parser = argparse.ArgumentParser(prog="python -m survsel.papers.reproduce", description=__doc__)
-    parser.add_argument("papers", nargs="*", help=f"any of {', '.join(PAPERS)} (default: all)")
+    parser.add_argument("papers", nargs="*", help=f"any of {', '.join(papers)} (default: all)")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="a Dask scheduler, such as tcp://HOST:8786")
-    parser.add_argument("--jobs", type=int, default=-1, metavar="N", help="workers (default: one per core)")
+    parser.add_argument("--jobs", type=int, metavar="N", help="the most workers (default: one per core)")
     options = parser.parse_args(arguments)
-    if unknown := [paper for paper in options.papers if paper not in PAPERS]:
-        parser.error(f"unknown paper {unknown[0]!r}: choose from {', '.join(PAPERS)}")
-    reproduce(find_studies(options.papers or PAPERS), scheduler=options.scheduler, n_jobs=options.jobs)
+    if unknown := [paper for paper in options.papers if paper not in papers]:
+        parser.error(f"unknown paper {unknown[0]!r}: choose from {', '.join(papers)}")
+    if options.jobs is not None and options.jobs > 0:
+        os.environ["LOKY_MAX_CPU_COUNT"] = str(options.jobs)  # joblib's limit, which every chapter then obeys
+    reproduce(options.papers or papers, scheduler=options.scheduler)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,9 @@ _SOURCES = (
     "chapters/style/*",
     "data/published/*.csv",
     "data/results/*.parquet",
+    "data/results/*/*.parquet",
     "data/results/*.csv",
+    "tests/notebooks/*.ipynb",
 )
 
 

@@ -1,57 +1,57 @@
-"""All of the chapter's cells and inline expressions, on each kind of cohort."""
-
-import re
+"""Short runs of the whole chapter, on other cohorts and with another penalty."""
 
 import nbformat
-from joblib import parallel_config
-from matplotlib import pyplot as plt
+import numpy as np
+import pytest
+from sklearn.metrics import roc_auc_score
 
+import survsel as ss
 from scripts.notebooks import NOTEBOOKS
-from survsel.papers.breast import headline
 from tests.mock_geo import mock_cohorts
 from tests.papers.chapters import execute
 
 
-def run_chapter(cohorts, folder, monkeypatch):
-    """What the chapter prints, the number of its figures, and its variables."""
-    monkeypatch.setenv("SURVSEL_COHORTS", str(cohorts))
-    monkeypatch.setenv("SURVSEL_RESULTS", str(folder / "results"))
-    monkeypatch.setenv("SURVSEL_BREAST_REPLICATES", "3")
-    with plt.rc_context(), parallel_config(backend="sequential"):
-        names, shown, figures = execute("breast")
-    text = "\n".join(shown)
-    assert not re.search(r"\bnan\b", text, re.IGNORECASE)
-    return text, figures, names
+def test_the_pooled_series_get_a_verdict_on_every_number(test_data, apart):
+    mock_cohorts(apart, test_data, ["breast"], n_genes=100, title="Series")
+    run = execute("breast", bootstraps=3)
+    assert "our reconstruction of the paper's cohort" in run.text
+    assert "| Pooled | 392 |" in run.text
+    assert (run.n_figures, len(run.subtypes)) == (8, 4)
+    assert run.claims.untested == ["its comparison with de Ronde et al."]
+    verdicts = run.claims.table().set_index("Claim")["Verdict"]
+    assert verdicts["MUB: AUC, double loop"] == "**contradicted**"  # the mock genes predict far better
+    assert not verdicts.filter(like="genes in the bootstrap").str.contains("contradicted").any()
+    assert not list((apart / "results").glob("*.parquet"))  # the place of the committed tables
 
 
-def test_the_pooled_series_get_every_figure_and_a_verdict_on_every_number(test_data, tmp_path, monkeypatch):
-    mock_cohorts(tmp_path, test_data, ["breast"], n_genes=300, title="Series")
-    text, figures, names = run_chapter(tmp_path, tmp_path, monkeypatch)
-    assert "our reconstruction of the paper's cohort" in text
-    assert "| Pooled | 392 |" in text
-    assert (figures, len(names["subtypes"])) == (15, 4)
-    assert set(names["claims"].tally()) == {"reproduced", "not reproduced"}
-    assert "Pooled GEO breast series" in headline()
+def test_another_penalty_on_maqc_gets_true_prose(test_data, apart):
+    cohort = f"load_breast({str(test_data / 'cohorts/breast')!r})"
+    run = execute("breast", study=cohort, penalty="ss.Scad()", bootstraps=3)
+    assert "not on the paper's own data" in run.text
+    assert "This run has the penalty Scad(a=3.7)" in run.text
+    assert "SCAD keeps a median of" in run.text
+    assert "| Luminal | 125 | 6 |" in run.text
+    assert run.claims.tally()["contradicted"] == 0
+
+    X, y = run.analyses["HER2+"]
+    sigma = np.arange(1, 31) / 30
+    lasso = ss.PenalizedLogistic(lam=1 / (40 * np.sqrt(sigma)), cv=3).fit(X, y)
+    assert run.counts.loc[("HER2+", 0), "Lasso"] == len(lasso.signature_)
+    apparent = roc_auc_score(y, lasso.decision_function(X))
+    for protocol in ("Tune once", "Nested"):
+        assert run.estimate("HER2+", "Lasso", "apparent", protocol=protocol).value == pytest.approx(apparent)
+
+    train, test = run.against_subtype.plan.splits[0]
+    group = run.groups.astype(int).astype(str).sum(axis=1).to_numpy()
+    rates = [run.y[train][group[train] == own].mean() for own in group[test]]
+    predicted = run.against_subtype.predictions.query("model == 'Subtype' and resample == 0")
+    assert predicted["probability"].tolist() == pytest.approx(rates)
 
 
-def test_maqc_is_not_taken_for_the_papers_cohort(test_data, tmp_path, monkeypatch):
-    text, figures, names = run_chapter(test_data / "cohorts", tmp_path, monkeypatch)
-    assert "**is not the paper's cohort**" in text
-    assert "| Luminal | 125 | 6 |" in text
-    assert "| HER2+/ER- | 24 | 15 |" in text
-    assert figures == 15
-    assert not {"reproduced", "not reproduced"} & set(names["claims"].tally())
-    assert "subtype alone" in headline()
-
-
-def test_death_in_the_stand_in_is_never_called_response(tmp_path, monkeypatch):
+def test_death_in_the_stand_in_is_never_called_response():
     """nbval holds the notebook to what the chapter prints on the stand-in."""
-    monkeypatch.setenv("SURVSEL_COHORTS", str(tmp_path))
     cells = nbformat.read(NOTEBOOKS / "breast.ipynb", as_version=4).cells
-    text = "\n".join(output.data["text/plain"] for cell in cells for output in cell.outputs)
-    assert text.count("<Figure") == 9
-    assert "ER, PR and HER2 status, which this cohort lacks" in text
-    for words in (text, headline()):
-        assert "DBCD stand-in" in words
-        assert "death within five years" in words
-        assert "respon" not in words
+    text = "\n".join(output.data["text/plain"] for cell in cells for output in cell.get("outputs", []))
+    assert "a stand-in, where the outcome is death within five years" in text
+    assert "does not record ER, PR and HER2" in text
+    assert "respon" not in text

@@ -1,51 +1,93 @@
-from math import nan
-
+import numpy as np
+import pandas as pd
 import pytest
+from scipy.stats import ttest_1samp
 
-from survsel.papers.claims import Claims, published
-from survsel.papers.sources import source_folder
-
-
-@pytest.fixture
-def paper(tmp_path, monkeypatch):
-    (tmp_path / "data/published").mkdir(parents=True)
-    path = tmp_path / "data/published/toy.csv"
-    path.write_text("key,value,section\nauc,0.90,3\norder,SCAD is better,4\ngene,007,3\n")
-    monkeypatch.chdir(tmp_path)
-    return path
+import survsel as ss
+from survsel.papers.claims import AGREES, CONTRADICTED, NOT_TESTABLE, UNCERTAIN, Claims, Estimate, published
 
 
-@pytest.mark.parametrize(("ours", "met"), [(0.85, True), (0.95, True), (0.849, False), (nan, False)])
-def test_about_means_within_five_hundredths(paper, ours, met):
-    verdict = Claims("toy", stand_in=False).about("AUC", "auc", ours)
-    assert verdict == ("reproduced" if met else "not reproduced")
+def claims_on(own_data=True):
+    return Claims("simulation", own_data=own_data)
 
 
-@pytest.mark.parametrize(("difference", "met"), [(0.021, True), (0.02, False), (-0.5, False)])
-def test_a_comparison_must_exceed_twice_its_error(paper, difference, met):
-    verdicts = [Claims("toy", stand_in=s).exceeds("Better", "order", difference, 0.01) for s in (False, True)]
-    assert verdicts == (["reproduced", "also seen"] if met else ["not reproduced", "not seen here"])
+def around(value, margin):
+    return Estimate(value, value - margin, value + margin)
 
 
-def test_a_stand_in_judges_no_number_no_gene_and_nothing_it_could_not_compute(paper):
-    claims = Claims("toy", stand_in=True)
-    claims.about("AUC", "auc", 0.9, 0.01)
-    claims.holds("Gene", ["gene", "order"], True, "007", "is selected", kind="gene")
-    claims.exceeds("Better", "order", nan, nan)
-    claims.alike("Equal", "order", -0.04, 0.01)
-    assert claims.tally() == {"needs the paper's cohort": 3, "also seen": 1}
-    assert claims.table()["Paper"].tolist()[:2] == ["0.90", "007; SCAD is better"]
-    assert claims.table()["Ours (SE)"][0] == "0.900 (0.010)"
+@pytest.mark.parametrize(
+    ("ours", "verdict"),
+    [(around(0.85, 0.3), AGREES), (around(0.8, 0.06), UNCERTAIN), (around(0.8, 0.04), CONTRADICTED)],
+)
+def test_a_number_is_contradicted_only_if_our_interval_excludes_it(ours, verdict):
+    assert claims_on().about("AUC", "auc_200", ours, "tbl-a") == verdict
 
 
-def test_a_published_value_must_be_on_file_exactly_once(paper):
-    with pytest.raises(KeyError, match="brier"):
-        Claims("toy", stand_in=False).about("Error", "brier", 0.1)
-    paper.write_text(paper.read_text() + "auc,0.8,5\n")
-    with pytest.raises(ValueError, match="'auc' twice"):
-        published("toy")
+@pytest.mark.parametrize(
+    ("ours", "clearly", "verdict"),
+    [
+        (around(0.01, 0.1), False, AGREES),  # the paper made no test, so we need none
+        (around(0.01, 0.1), True, UNCERTAIN),
+        (around(0.2, 0.1), True, AGREES),
+        (around(-0.01, 0.1), False, NOT_TESTABLE),
+        (around(0, 0.1), False, NOT_TESTABLE),
+        (around(-0.2, 0.1), False, CONTRADICTED),
+        (Estimate(np.nan), False, NOT_TESTABLE),
+    ],
+)
+def test_a_comparison(ours, clearly, verdict):
+    assert claims_on().between("Ridge helps", "ridge", ours, "tbl-a", low=0, clearly=clearly) == verdict
 
 
-@pytest.mark.parametrize("name", sorted(path.stem for path in source_folder().glob("data/published/*.csv")))
-def test_every_published_value_names_its_section(name):
-    assert (published(name)[["value", "section"]] != "").all(axis=None)
+def test_the_reading_that_suits_the_paper_decides_and_is_named():
+    claims = claims_on()
+    claims.about("AUC", "auc_200", {"all": around(0.7, 0.01), "screened": around(0.9, 0.01)}, "tbl-a")
+    row = claims.table().iloc[0]
+    assert (row["Paper"], row["Verdict"], row["See"]) == (
+        "0.9 (§5)",
+        "**agrees** (only for: screened)",
+        "@tbl-a",
+    )
+    assert row["Ours"] == "all: 0.700 ± 0.010; screened: 0.900 ± 0.010"
+    assert claims.tally()[AGREES] == claims.tally()["by one reading"] == 1
+
+
+def test_other_data_and_counts_of_genes_contradict_nothing():
+    assert claims_on(own_data=False).about("AUC", "auc_200", around(0.5, 0.01), "tbl-a") == NOT_TESTABLE
+    few = pd.Series(range(2, 13))
+    assert claims_on().typical("Genes", "venn_200_false_any", few, "tbl-a") == CONTRADICTED
+    assert claims_on().typical("Genes", "venn_200_false_any", few, "tbl-a", decisive=False) == NOT_TESTABLE
+    assert claims_on().typical("Genes", "venn_200_true_all", few, "tbl-a") == AGREES
+
+
+@pytest.mark.parametrize(
+    ("cases", "always", "mostly"),
+    [
+        ([True] * 3, AGREES, AGREES),
+        ([True, True, False], UNCERTAIN, AGREES),
+        ([True, False], CONTRADICTED, CONTRADICTED),
+        ([], NOT_TESTABLE, NOT_TESTABLE),
+    ],
+)
+def test_a_claim_about_several_cases(cases, always, mostly):
+    claims = claims_on()
+    assert claims.always("It holds", "sign", cases, "tbl-a") == always
+    assert claims.mostly("It holds", "sign", cases, "tbl-a") == mostly
+    assert len(claims.table()) + len(claims.untested) == 2
+
+
+def test_intervals_are_students_and_those_of_validate():
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=9)
+    assert Estimate.mean(values)[1:] == pytest.approx(tuple(ttest_1samp(values, 0).confidence_interval()))
+    X = rng.normal(size=(60, 3))
+    v = ss.validate(
+        {"m": ss.PenalizedLogistic(lam=0.01)}, X, X[:, 0] + rng.normal(size=60) > 0, repeats=1, n_jobs=1
+    )
+    expected = v.compare("null").query("measure == 'auc'")[["difference", "low", "high"]].iloc[0]
+    assert tuple(Estimate.difference(v, "m", "null")) == pytest.approx(tuple(expected))
+
+
+@pytest.mark.parametrize("paper", ["simulation", "opl", "breast"])
+def test_every_published_value_has_its_section(paper):
+    assert published(paper).ne("").all(axis=None)

@@ -1,23 +1,29 @@
-import shutil
-
+import pandas as pd
 import pytest
+from matplotlib import pyplot as plt
 
-from survsel.papers.reproduce import PAPERS, find_studies
-from survsel.papers.sources import source_folder
-from survsel.papers.store import stored
+from survsel.papers.reproduce import compute, reproducible
+from survsel.papers.sources import source_files
+from survsel.papers.store import unchecked
+from survsel.validation.store.study import Study
 
-COMMITTED = sorted(source_folder().glob("data/results/*.parquet"))
+COMMITTED = {name: path for name, path in source_files().items() if path.suffix == ".parquet"}
 
 
-@pytest.mark.parametrize("paper", PAPERS)
-def test_a_fresh_clone_has_every_default_studys_tables(paper, tmp_path, monkeypatch):
-    for path in COMMITTED:
-        shutil.copy(path, tmp_path)
-    monkeypatch.setenv("SURVSEL_RESULTS", str(tmp_path))
-    monkeypatch.setenv("SURVSEL_COHORTS", str(tmp_path))
-    missing = [study.name for study in find_studies([paper]) if not study.default or stored(study) is None]
-    assert missing == [], "run `make reproduce`"
+@pytest.mark.parametrize("name", reproducible())
+def test_a_fresh_clone_has_every_stored_result(name, apart, monkeypatch):
+    for file, path in COMMITTED.items():
+        copy = apart / file.relative_to("data")
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        copy.write_bytes(path.read_bytes())
+    monkeypatch.setattr(Study, "run", lambda study, _: pytest.fail(f"{study.name} is not stored"))
+    with unchecked(), plt.rc_context(), pd.option_context("display.notebook_repr_html", True):
+        compute(name)
+
+
+def test_every_chapter_with_stored_results_is_recomputed():
+    assert {"simulation", "opl", "breast"} <= set(reproducible())
 
 
 def test_the_committed_tables_take_under_ten_megabytes():
-    assert 0 < sum(path.stat().st_size for path in COMMITTED) < 10_000_000
+    assert 0 < sum(path.stat().st_size for path in COMMITTED.values()) < 10_000_000

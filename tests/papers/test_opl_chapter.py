@@ -1,104 +1,101 @@
-"""The whole chapter on other cohorts than the stand-in. All expression here is synthetic."""
+"""Short runs of the whole chapter, on other cohorts than the stand-in. All expression here is synthetic."""
 
-import re
-from dataclasses import replace
-
-import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
-from matplotlib import pyplot as plt
+from sklearn.pipeline import make_pipeline
 from sksurv.metrics import cumulative_dynamic_auc
 
 import survsel as ss
+from survsel.papers import noise
 from survsel.papers.cohorts import StudyCohort
-from survsel.papers.opl import genes, headline
-from survsel.papers.opl.claims import judge
-from survsel.papers.opl.results import Results
 from tests.mock_geo import mock_cohorts
 from tests.papers.chapters import execute
 
+pytestmark = pytest.mark.usefixtures("apart")
+
 
 @pytest.fixture(autouse=True)
-def _a_short_run_kept_apart(tmp_path, monkeypatch):
-    monkeypatch.setenv("SURVSEL_COHORTS", str(tmp_path))
-    monkeypatch.setenv("SURVSEL_RESULTS", str(tmp_path / "results"))
-    monkeypatch.setenv("SURVSEL_OPL_REPLICATES", "2")
-    plt.switch_backend("agg")
-    with matplotlib.rc_context(), pd.option_context("display.notebook_repr_html", True):
-        yield
-    plt.close("all")
+def _a_narrow_control(monkeypatch):
+    whole = noise.validate_on_noise
+
+    def narrow(replicate, y, n_genes, sizes):
+        return whole(replicate, y, min(n_genes, 1500), sizes)
+
+    monkeypatch.setattr(noise, "validate_on_noise", narrow)
 
 
-def run_chapter():
-    names, shown, figures = execute("opl")
-    assert figures == 3
-    assert all(shown)
-    assert not re.search(r"\b(nan|None|inf)\b", "\n".join(shown))
-    return names, shown
+def run_on(X, y, kind, **settings):
+    cohort = ss.Cohort(X, y, [], list(X), pd.DataFrame(index=X.index))
+    mine = StudyCohort(cohort, "Synthetic *data*", "Made up.", kind, "death")
+    return execute("opl", {"mine": mine}, study="mine", replicates=2, **settings)
 
 
-def use_cohort(monkeypatch, X, y, kind):
-    cohort = ss.Cohort(X, y, [], list(X), pd.DataFrame(index=X.index), [], [], {})
-    source = StudyCohort(cohort, "Synthetic *data*", "Made up.", "stand-in", "death")
-    monkeypatch.setattr("survsel.papers.opl.results.load_opl", lambda: replace(source, kind=kind))
-
-
-def test_download_assembly_and_the_whole_chapter_at_full_size(tmp_path, test_data):
+def test_a_downloaded_cohort_is_judged_on_every_number(apart, test_data):
     # Without "synthetic" in its title, the file takes the path of the paper's cohort.
-    mock_cohorts(tmp_path, test_data, ["opl"], title="Oral premalignant lesions")
-    names, shown = run_chapter()
-    results, text = names["results"], "\n".join(shown)
-    cohort = results.source.cohort
-    assert (len(cohort.y), cohort.y["event"].sum(), len(cohort.genes)) == (86, 35, 33_297)
-    assert [len(part) for part in results.split.plan.splits[0]] == [69, 17]
-    assert len(cohort.covariates) == 4
-    assert cohort.X[cohort.covariates].isna().any(axis=None)
-    assert results.performance.notna().all(axis=None)
-    assert shown[0].startswith("**This chapter runs on the paper's cohort.** GSE26549")
-    assert "stand-in" not in text
-    assert "does not give" not in text
-    claims = names["claims"].table().set_index("Claim")
-    assert set(claims["Verdict"]) <= {"reproduced", "not reproduced"}
-    assert claims.loc["Scaled: genes common to the penalties", "Verdict"] == "not reproduced"
-    assert 0.5 <= float(claims.loc["Median AUC of 7897663", "Ours (SE)"]) < 0.7  # a noise row of the file
-    assert not list((tmp_path / "results").glob("*.parquet"))  # the place of the book's own tables
+    mock_cohorts(apart, test_data, ["opl"], n_genes=300, title="Oral premalignant lesions")
+    run = execute("opl", replicates=2)
+    assert [len(part) for part in run.splits.plan.splits[0]] == [69, 17]
+    assert len(run.covariates) == 4
+    assert run.X[run.covariates].isna().any(axis=None)
+    assert "We ran on the paper's own cohort" in run.text
+    assert "stand-in" not in run.text
+    assert (run.n_figures, run.claims.untested) == (3, [])
+    verdicts = run.claims.table().set_index("Claim")["Verdict"]
+    assert verdicts["These genes are common to the penalties"] == "**contradicted**"
 
 
-def test_no_gene_and_no_covariate_break_no_table_or_sentence(monkeypatch):
+def test_no_gene_no_covariate_and_another_penalty_break_no_table_or_sentence():
     rng = np.random.default_rng(0)
     X = pd.DataFrame(np.ones((60, 80))).add_prefix("g")
-    use_cohort(monkeypatch, X, ss.surv(rng.exponential(size=60), rng.random(60) < 0.6), "stand-in")
-    names, shown = run_chapter()
-    text = "\n".join(shown)
-    assert (names["results"].performance["median_auc"] == 0.5).all()
-    assert text.count("| No gene to list |") == 3
-    assert "100% for Lasso" in text
-    assert "holds no covariate" in text
-    assert "reproduced" not in text
-    assert headline().startswith("On the Synthetic &#42;data&#42; stand-in, the four methods (Lasso, SCAD")
+    y = ss.surv(rng.exponential(size=60), rng.random(60) < 0.6)
+    run = run_on(X, y, "stand-in", penalties='{"MCP": ss.Mcp()}')
+    assert (run.median_auc == 0.5).all()
+    assert "| No gene to list |" in run.text
+    assert "| MCP, nested | 0.50 |" in run.text
+    assert "holds no covariate" in run.text
+    assert "no method can be shown to beat it" in run.text
+    assert "but on the Synthetic &#42;data&#42; stand-in" in run.text
+    assert run.claims.table().empty
 
 
-def test_the_papers_genes_are_found_where_they_are_planted(monkeypatch):
+def test_the_papers_genes_are_found_where_they_are_planted():
     rng = np.random.default_rng(0)
     best = ["8126931", "8120206", "7971191", "8161169", "7897663"]
     X = pd.DataFrame(rng.normal(size=(150, 20)), columns=[*best, *map(str, range(15))])
     time = rng.exponential(np.exp(-X[best].to_numpy() @ [0.8, 0.8, -0.8, -0.8, 0.8]))
     y = ss.surv(np.minimum(time, 3), time < 3)
-    use_cohort(monkeypatch, X, y, "paper")
-    results = Results()
-    verdicts = judge(results).table().set_index("Claim")["Verdict"]
-    assert verdicts["The five best single genes"] == "reproduced"
-    assert verdicts["Of those five, the genes that raise the hazard"] == "reproduced"
-    assert verdicts["Scaled: genes shared with boosting"] == "not reproduced"
+    run = run_on(X, y, "paper")
+    verdicts = run.claims.table().set_index("Claim")["Verdict"]
+    assert verdicts["These are the best single genes"] == "**agrees**"
+    assert verdicts["These raise the hazard significantly"] == "**agrees**"
+    assert verdicts["This gene is shared with boosting"] == "**contradicted**"
 
-    auc = cumulative_dynamic_auc(y, y, -X["7971191"], results.split.plan.times)[0]
-    assert genes.best(results)["7971191"] == pytest.approx(np.median(auc))
-    for measure in ("auc", "left_out", "error"):  # positive always means better
-        assert results.gain("CoxBoost, nested", "null", measure)[0] > 0
+    auc = cumulative_dynamic_auc(y, y, -X["7971191"], run.splits.plan.times)[0]
+    assert run.best["7971191"] == pytest.approx(np.median(auc))
+    assert run.auc_lead("CoxBoost, nested", "null").value > 0  # a lead is always for the better
+    assert run.error_lead("CoxBoost, nested", "null").value > 0
     own = [ss.AdditiveHazards(random_state=seed).fit(X, y) for seed in range(2)]
-    table = genes.selection(results, "Lasso", "scaled")
-    assert table.loc[best[0], "mean"] == pytest.approx(np.mean([fit.coef_[0] for fit in own]))
-    apparent = [ss.validate({"m": fit}, X, y, folds=2, repeats=1, n_jobs=1).estimates for fit in own]
-    errors = [found.set_index(["model", "measure"]).loc[("m", "brier"), "apparent"] for found in apparent]
-    assert results.performance.loc["Lasso, nested", "apparent"] == pytest.approx(np.mean(errors))
+    mean_coef = run.selected.query("method == 'Lasso'").loc[best[0], "mean"]
+    assert mean_coef == pytest.approx(np.mean([fit.coef_[0] for fit in own]))
+    chosen = sorted({gene for fit in own for gene in fit.signature_.index})
+    refit = make_pipeline(ss.AdditiveHazards(lam=0))
+    once = ss.validate({"once": refit}, X[chosen], y, scheme="split", repeats=2, n_jobs=1)
+    assert run.splits.summary["auc"]["Lasso, select once"] == pytest.approx(once.summary["auc"]["once"])
+
+
+def test_noise_looks_predictive_only_if_selected_once():
+    y = noise.noise_outcome(86, 35, 5)
+    replicates = [noise.validate_on_noise(replicate, y, 1500, [7])["scores"] for replicate in range(12)]
+    scores = pd.concat(replicates).groupby("method")
+    mean, sem = scores.mean(), scores.sem()
+    assert y["event"].sum() == 35
+    assert mean["auc"]["7, select once"] > 0.75
+    assert abs(mean["auc"]["7, nested"] - 0.5) < 3 * sem["auc"]["7, nested"]
+    assert mean["error"]["7, select once"] < mean["error"]["null"] < mean["error"]["7, nested"]
+    assert mean["n_genes"]["7, select once"] == mean["n_genes"]["7, nested"] == 7
+
+
+def test_genes_are_ordered_by_entry_then_by_size():
+    path = np.array([[0, 0, 0, 0, 0], [0, 0, 0, 0.1, 0], [0.2, 0, -0.3, 0, 0], [0.9, 0, -0.4, 0, 2]])
+    assert noise.order_of_entry(path).tolist() == [3, 2, 0, 4]

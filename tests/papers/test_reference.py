@@ -45,6 +45,15 @@ def test_every_command_is_listed_with_its_options():
             """Do the job."""
 
     text = reference.command_entries(app)
-    assert "### survsel select" in text
-    assert "### survsel predict" in text
+    assert "## survsel select {#survsel-select" in text
+    assert "## survsel predict" in text
     assert [text.count(part) for part in ("Do the job.", "- `--seed", "Seeds the folds.")] == [2, 2, 2]
+
+
+def test_a_validations_tables_are_listed():
+    assert "**`Validation.summary`**" in reference.python_entry("Validation", ss.Validation)
+
+
+def test_every_public_name_has_an_entry():
+    for name in filter(lambda name: callable(getattr(ss, name)), ss.__all__):
+        assert f"\nss.{name}(" in reference.python_entry(name, getattr(ss, name))

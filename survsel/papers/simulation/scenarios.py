@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from survsel.checks.outcome import surv
+import survsel as ss
 
 EFFECT = 0.45
 SIZES = (50, 100, 200)  # patients in case A
@@ -22,7 +22,7 @@ class Scenario(NamedTuple):
 
     @property
     def beta(self) -> np.ndarray:
-        """The true genes' coefficients. They come first; all other genes have none."""
+        """The true genes' coefficients in the paper. They come first; all other genes have none."""
         return np.repeat([EFFECT, -EFFECT], [_POSITIVE[self.case], _NEGATIVE[self.case]])
 
     @property
@@ -38,15 +38,22 @@ class Scenario(NamedTuple):
         """A stream of its own for each scenario and replicate."""
         return np.random.default_rng([ord(self.case), self.n, self.p, round(10 * self.rho), replicate])
 
-    def simulate(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """Standard normal genes, the hazard 0.2 exp(x'beta), and censoring uniform on (2, 5)."""
+    def simulate(
+        self,
+        rng: np.random.Generator,
+        effect: float = EFFECT,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Standard normal genes, and exponential survival with uniform censoring."""
         X = rng.standard_normal((self.n, self.p))
         for start in _BLOCK_STARTS[self.case]:
             block = X[:, start : start + BLOCK]
-            block[:] = np.sqrt(1 - self.rho) * block + np.sqrt(self.rho) * rng.standard_normal((self.n, 1))
-        death = rng.standard_exponential(self.n) / (0.2 * np.exp(X[:, : len(self.beta)] @ self.beta))
+            shared = rng.standard_normal((self.n, 1))
+            block[:] = np.sqrt(1 - self.rho) * block + np.sqrt(self.rho) * shared
+        beta = effect * np.sign(self.beta)
+        hazard = 0.2 * np.exp(X[:, : len(beta)] @ beta)
+        death = rng.standard_exponential(self.n) / hazard
         end = rng.uniform(2, 5, self.n)
-        return X, surv(np.minimum(death, end), death <= end)
+        return X, ss.surv(np.minimum(death, end), death <= end)
 
 
 SCENARIOS = (
