@@ -4,6 +4,7 @@ LLVM unrolls loops for arrays of thousands. Ours mostly run over a few dozen gen
 slow MUB by up to a half, and compilation by a fifth. The marks are on our own functions only.
 """
 
+import gc
 from typing import Any
 
 from llvmlite import ir
@@ -32,6 +33,17 @@ class _LoweringPass(NativeLowering):
 
 
 class ShortLoopCompiler(CompilerBase):
+    def compile_extra(self, func: Any) -> Any:
+        # Compiling makes millions of objects that stay in use. Searching them for garbage takes an eighth of
+        # its time. Numba compiles in one thread at a time, so the old setting is safely put back.
+        was_enabled = gc.isenabled()
+        gc.disable()
+        try:
+            return super().compile_extra(func)
+        finally:
+            if was_enabled:
+                gc.enable()
+
     def define_pipelines(self) -> list[Any]:
         pipeline = DefaultPassBuilder.define_nopython_pipeline(self.state)
         pipeline.passes = [
