@@ -27,17 +27,36 @@ def says_event(text: object) -> bool | None:
 
 def event_flags(status: pd.Series, event_value: object = None, censored: object = None) -> np.ndarray:
     """Read a status column as booleans, refusing any coding that could be read two ways."""
-    if status.isna().any():
-        raise RefusalError(
-            f"The status is missing for samples {some(status.index[status.isna()])}. "
-            "Leave them out: a blank does not mean censored."
-        )
-    labels = status.map({value: _label(value) for value in status.unique()}).astype(object)
+    labels = _labels(status)
     if event_value is None and censored is None:
         events = _plain_events(set(labels), status)
     else:
         events = _named_events(set(labels), status, event_value, censored)
     return labels.isin(events).to_numpy()
+
+
+def competing_flags(
+    status: pd.Series, competing: object, event_value: object = None, censored: object = None
+) -> np.ndarray:
+    """Whether each status is one of those named as `competing`."""
+    labels = _labels(status)
+    named = _find(competing, set(labels))
+    if not named:
+        raise RefusalError(f"No sample has the status {competing!r}. The values are {_values(status)}.")
+    if both := named & (_find(event_value, named) | _find(censored, named)):
+        raise RefusalError(
+            f"The status {some(both)} is named as competing, and has another part. Choose one."
+        )
+    return labels.isin(named).to_numpy()
+
+
+def _labels(status: pd.Series) -> pd.Series:
+    if status.isna().any():
+        raise RefusalError(
+            f"The status is missing for samples {some(status.index[status.isna()])}. "
+            "Leave them out: a blank does not mean censored."
+        )
+    return status.map({value: _label(value) for value in status.unique()}).astype(object)
 
 
 def _label(value: object) -> str:
@@ -88,8 +107,9 @@ def _named_events(labels: set[str], status: pd.Series, event_value: object, cens
         return events
     raise RefusalError(
         f"The status holds {_values(status)}. Give a part to each of {some(sorted(rest), 8)}: "
-        "--event-value (event_value=) for an event, --censored (censored=) for no event, or --missing "
-        "(missing=) to leave the patient out. Censoring a competing event overstates absolute risks."
+        "--event-value (event_value=) for an event, --censored (censored=) for no event, --competing "
+        "(competing=) for another cause, or --missing (missing=) to leave the patient out. "
+        "Censoring a competing event overstates absolute risks."
     )
 
 

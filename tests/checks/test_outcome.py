@@ -59,3 +59,29 @@ def test_with_three_values_each_needs_a_part():
         ss.surv([1, 2, 3], [0, 1, 2], event_value=1, censored=0)
     for named in ({"event_value": 1, "censored": [0, 2]}, {"censored": "0,2"}):
         assert ss.surv([1, 2, 3], [0, 1, 2], **named)["event"].tolist() == [False, True, False]
+
+
+def test_an_outcome_carries_its_designs():
+    y = ss.surv([3, 4, 5], [1, 2, 0], entry=[0, 1, 2], strata=[1.0, 2.0, 1.0], competing=2)
+    assert y.tolist() == [(True, 3, 0, "1", False), (False, 4, 1, "2", True), (False, 5, 2, "1", False)]
+    assert y.dtype.names == ("event", "time", "entry", "stratum", "competing")
+    flagged = ss.surv([3, 4, 5], [1, 0, 0], [0, 1, 2], ["1", " 2", 1], competing=[False, True, False])
+    assert (flagged == y).all()
+
+
+@pytest.mark.parametrize(
+    ("design", "message"),
+    [
+        ({"entry": [0, 4, 1]}, "Samples 1 enter at or after their exit"),
+        ({"entry": [0, np.nan, 1]}, "entry is missing"),
+        ({"entry": [0, 1]}, "time and entry must be two columns"),
+        ({"strata": ["a", None, "b"]}, "stratum is missing for samples 1"),
+        ({"competing": 7}, "No sample has the status 7"),
+        ({"competing": 1, "event_value": 1}, "named as competing, and has another part"),
+        ({"competing": [True, True, False]}, "both the event and a competing event"),
+        ({"competing": np.array([0, 2, 0])}, "must name a status"),
+    ],
+)
+def test_a_faulty_design_is_refused(design, message):
+    with pytest.raises(ss.RefusalError, match=message):
+        ss.surv([3, 4, 5], [1, 0, 0], **design)
