@@ -106,7 +106,7 @@ def test_a_page_loads_offline_without_fault(browser, address, name, width):
     ("name", "link"),
     [
         ("simulation", "figcaption a.quarto-xref[href*='#tbl-']"),
-        ("simulation", "td a.quarto-xref[href^='#fig-']"),
+        ("simulation", "td a.quarto-xref[href*='#fig-']"),
         ("opl", "figcaption a[role=doc-biblioref]"),
     ],
 )

@@ -13,10 +13,10 @@
 #show table.cell.where(y: 0): strong
 #show table.cell: set block(breakable: false)
 #show table: set par(justify: false, first-line-indent: 0pt)
-// A table of many columns gets smaller type, so that it fits the page. One of up to half a page is kept whole.
+// A table of many columns gets smaller type, so that it fits the page. One that fits a page is kept whole.
 #show table: it => {
   set text(size: calc.min(8.5pt, 85pt / it.columns.len()), hyphenate: false)
-  layout(room => block(breakable: measure(it, width: room.width).height > 12cm, it))
+  layout(room => block(breakable: measure(it, width: room.width).height > 21.5cm, it))
 }
 #show table: it => {
   show "_": "_" + sym.zws // a long name may wrap here
@@ -42,4 +42,4 @@
 
 // The template gives this heading an empty page.
 #show heading.where(body: [Appendices]): none
-#show outline.entry: it => if it.element.at("body", default: none) != [Appendices] { it }
+#show heading.where(body: [Appendices]): set heading(outlined: false)

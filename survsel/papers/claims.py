@@ -187,29 +187,30 @@ class Claims:
     ) -> str:
         """`found` has each reading's finding and text."""
         best = min(finding for finding, _ in found.values())
-        best_readings = [name for name, (finding, _) in found.items() if finding == best]
-        depends = len(best_readings) < len(found)
+        better = [name for name, (finding, _) in found.items() if finding == best]
+        worse = [name for name in found if name not in better]
+        verdict, note = AGREES if best == _AGREES else UNCERTAIN, ""
         if best == _OPEN:
             verdict, note = NOT_TESTABLE, "our interval covers both sides"
         elif best == _EXCLUDED and self.own_data and decisive:
-            verdict, note = CONTRADICTED, ""
+            verdict = CONTRADICTED
         elif best == _EXCLUDED:
-            verdict, note = NOT_TESTABLE, "not seen in our data, which are not the paper's"
-        else:
-            verdict, note = (
-                (AGREES, UNCERTAIN)[best],
-                f"only for: {listing(best_readings)}" if depends else "",
-            )
+            verdict, note = NOT_TESTABLE, "not so in our data, which are not the paper's"
+        elif len(better) > len(worse) > 0:
+            note = f"except for: {listing(worse)}"
+        elif worse:
+            note = f"only for: {listing(better)}"
+        lines = [f"{name}: {text}" if name else text for name, (_, text) in found.items()]
         theirs = self.published.loc[[key] if isinstance(key, str) else list(key)]
         self._rows.append(
             {
                 "Claim": claim,
                 "Paper": f"{', '.join(theirs['value'])} (§{theirs['section'].iloc[0]})",
-                "Ours": "; ".join(f"{name}: {text}" if name else text for name, (_, text) in found.items()),
+                "Ours": Markdown("<br>".join(map(escape, lines))),
                 "Verdict": Markdown(f"**{verdict}**" + (f" ({escape(note)})" if note else "")),
                 "See": Markdown(f"@{see}"),
                 "verdict": verdict,
-                "depends": depends,
+                "depends": bool(worse),
             }
         )
         return verdict

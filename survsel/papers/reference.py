@@ -17,11 +17,11 @@ def python_entry(name: str, thing: Any, module: str = "ss") -> str:
     """A function or class: its call, its docstring, and the public methods that survsel gives it."""
     blocks = [_heading(f"{module}.{name}"), _code(f"{module}.{name}{_signature(thing)}"), _docstring(thing)]
     for member, value in inspect.getmembers(thing, _is_own_property):
-        if not member.startswith("_") and value.__doc__:
+        if value.__doc__ and not member.startswith("_") and not member.endswith("_"):  # those are Attributes
             blocks += [f"**`{name}.{member}`**", _docstring(value)]
     for method, function in inspect.getmembers(thing, inspect.isroutine):
         ours = not method.startswith("_") and str(getattr(function, "__module__", "")).startswith("survsel.")
-        if ours and inspect.getdoc(function) and not method.endswith("_request"):
+        if ours and inspect.getdoc(function) and not method.endswith(("_request", "_params")):
             blocks += [f"**`{name}.{method}{_signature(function)}`**", _docstring(function)]
     return "\n\n".join(blocks) + "\n"
 

@@ -17,7 +17,7 @@ def test_the_pooled_series_get_a_verdict_on_every_number(test_data, apart):
     assert "our reconstruction of the paper's cohort" in run.text
     assert "| Pooled | 392 |" in run.text
     assert (run.n_figures, len(run.subtypes)) == (8, 4)
-    assert run.claims.untested == ["its comparison with de Ronde et al."]
+    assert run.claims.untested == ["its comparison with de Ronde's models"]
     verdicts = run.claims.table().set_index("Claim")["Verdict"]
     assert verdicts["MUB: AUC, double loop"] == "**contradicted**"  # the mock genes predict far better
     assert not verdicts.filter(like="genes in the bootstrap").str.contains("contradicted").any()

@@ -48,7 +48,7 @@ def test_the_reading_that_suits_the_paper_decides_and_is_named():
         "**agrees** (only for: screened)",
         "@tbl-a",
     )
-    assert row["Ours"] == "all: 0.700 ± 0.010; screened: 0.900 ± 0.010"
+    assert row["Ours"] == "all: 0.700 ± 0.010<br>screened: 0.900 ± 0.010"
     assert claims.tally()[AGREES] == claims.tally()["by one reading"] == 1
 
 
