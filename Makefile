@@ -1,4 +1,5 @@
-PYTHON ?= python3
+VERSION := $(shell cat .python-version)
+PYTHON ?= python$(VERSION)
 BIN := .venv/bin
 READY := .venv/.installed
 export PATH := $(CURDIR)/$(BIN):$(PATH)
@@ -37,11 +38,11 @@ quarto: $(READY)
 	$(BIN)/python scripts/install_quarto.py
 
 lock: | $(READY)
-	$(BIN)/uv pip compile pyproject.toml --quiet --all-extras --universal --python-version 3.11 \
+	$(BIN)/uv pip compile pyproject.toml --quiet --all-extras --universal --python-version $(VERSION) \
 		--no-header --no-annotate --output-file requirements.lock $(if $(UPGRADE),--upgrade)
 
 $(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.exit("survsel needs Python 3.11 or later: make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
+	@command -v $(PYTHON) >/dev/null || { echo "The book needs Python $(VERSION): make PYTHON=/path/to/python" >&2; exit 1; }
 	$(PYTHON) -m venv .venv
 
 $(READY): requirements.lock pyproject.toml | $(BIN)/python

@@ -20,7 +20,7 @@ jobs:
           # The newest is for .ci/check-newest. The last one listed becomes python3.
           python-version: |
             3.15
-            3.11
+            3.14
           cache: pip
           cache-dependency-path: requirements.lock
       - run: .ci/run
@@ -35,7 +35,7 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
           cache: pip
           cache-dependency-path: requirements.lock
       - run: python -m pip install --requirement requirements.lock --editable .
