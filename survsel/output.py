@@ -163,7 +163,7 @@ def _present(folder: Path, names: Iterable[str]) -> list[str]:
 def _read_checksums(folder: Path) -> dict[str, str]:
     try:
         return dict(json.loads((folder / CHECKSUMS).read_bytes()))
-    except (OSError, ValueError, TypeError):  # with no record, every file counts as the user's
+    except OSError, ValueError, TypeError:  # with no record, every file counts as the user's
         return {}
 
 

@@ -42,7 +42,7 @@ def evaluate(
     keep_shared: bool = False,
     horizon: float | None = None,
     random_state: int = 0,
-) -> "Evaluation":
+) -> Evaluation:
     """Test a signature on a second cohort, as ``survsel evaluate`` does.
 
     Parameters

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from survsel.analysis.evaluation import Evaluation
 
 
-def verdict_on(result: "Evaluation") -> dict[str, str]:
+def verdict_on(result: Evaluation) -> dict[str, str]:
     """Each question with its answer."""
     rows = result.performance.set_index(["score", "measure"]).loc["gene score"]
     verdict = {}
@@ -25,7 +25,7 @@ def verdict_on(result: "Evaluation") -> dict[str, str]:
     return verdict | {result.PREDICT: _do_they_predict(result, rows), result.ADD: _do_they_add(result, rows)}
 
 
-def _do_they_predict(result: "Evaluation", rows: pd.DataFrame) -> str:
+def _do_they_predict(result: Evaluation, rows: pd.DataFrame) -> str:
     wrong_way = rows.loc["ratio_per_sd", "high"] < 1
     answer = "No, they point the wrong way." if wrong_way else yes_if(_beats_chance(result, rows))
     return (
@@ -35,7 +35,7 @@ def _do_they_predict(result: "Evaluation", rows: pd.DataFrame) -> str:
     )
 
 
-def _do_they_add(result: "Evaluation", rows: pd.DataFrame) -> str:
+def _do_they_add(result: Evaluation, rows: pd.DataFrame) -> str:
     if not result.covariates:
         return "Not tested: no covariate varies." if result.cohort.covariates else result.NO_COVARIATES
     ranks_better = rows.loc["gain", "low"] > 0
@@ -51,13 +51,13 @@ def _do_they_add(result: "Evaluation", rows: pd.DataFrame) -> str:
     )
 
 
-def _beats_chance(result: "Evaluation", rows: pd.DataFrame) -> bool:
+def _beats_chance(result: Evaluation, rows: pd.DataFrame) -> bool:
     """With few events the bootstrap's interval is too narrow, so Wald's must not disagree, if it exists."""
     ratio_includes_one = rows.loc["ratio_per_sd", "low"] <= 1
     return rows.loc[result.measure, "low"] > 0.5 and not ratio_includes_one
 
 
-def _ratio_name(result: "Evaluation") -> str:
+def _ratio_name(result: Evaluation) -> str:
     return f"{'hazard' if result.plan.survival else 'odds'} ratio per standard deviation"
 
 

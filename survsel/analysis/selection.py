@@ -46,7 +46,7 @@ def select(
     horizon: float | None = None,
     random_state: int = 0,
     n_jobs: int = -1,
-) -> "Selection":
+) -> Selection:
     """Select genes and validate that by repeated 5-fold cross-validation, as ``survsel select`` does.
 
     Parameters

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 LEVEL = 0.05
 
 
-def verdict_on(result: "Selection") -> dict[str, str]:
+def verdict_on(result: Selection) -> dict[str, str]:
     """Each question with its answer. One whose answer is None does not apply, and is left out."""
     answers = {
         result.PREDICT: _do_they_predict(result),
@@ -35,11 +35,11 @@ def verdict_on(result: "Selection") -> dict[str, str]:
     return {question: answer for question, answer in answers.items() if answer is not None}
 
 
-def _do_they_predict(result: "Selection") -> str:
+def _do_they_predict(result: Selection) -> str:
     return _from_test(result.global_test, "on the outcome")
 
 
-def _do_they_add(result: "Selection") -> str:
+def _do_they_add(result: Selection) -> str:
     if result.adjusted_global_test is None:
         return result.NO_COVARIATES
     return _from_test(result.adjusted_global_test, "beyond the covariates")
@@ -52,7 +52,7 @@ def _from_test(test: GlobalTest, about: str) -> str:
     return f"{yes_if(found)} A test of all the genes together {finds} information {about} (p = {p_value})."
 
 
-def _how_well(result: "Selection") -> str:
+def _how_well(result: Selection) -> str:
     answer = (
         f"For patients left out of selection and fitting, the {result.measure_name} of {result.best} is "
         f"{_score(result.best, result)}, where 0.5 is chance."
@@ -74,11 +74,11 @@ def _how_well(result: "Selection") -> str:
     )
 
 
-def _score(model: str, result: "Selection") -> str:
+def _score(model: str, result: Selection) -> str:
     return interval(*np.clip(0.5 + np.array(result.gain(model, "null")), 0, 1))
 
 
-def _would_random_genes_do(result: "Selection") -> str | None:
+def _would_random_genes_do(result: Selection) -> str | None:
     scores, model = result.random_scores, result.best_of_genes_alone
     if scores is None:
         return None
@@ -89,7 +89,7 @@ def _would_random_genes_do(result: "Selection") -> str | None:
     )
 
 
-def _which_genes(result: "Selection") -> str:
+def _which_genes(result: Selection) -> str:
     if result.comparator_terms is None:
         return f"On all patients, {_genes_of(result.best, result.genes, result)}"
     return (
@@ -98,7 +98,7 @@ def _which_genes(result: "Selection") -> str:
     )
 
 
-def _genes_of(model: str, terms: pd.DataFrame, result: "Selection") -> str:
+def _genes_of(model: str, terms: pd.DataFrame, result: Selection) -> str:
     genes = terms[(terms["method"] == model) & (terms["role"] == "gene")]
     candidates = count(len(result.cohort.genes), "gene")
     if genes.empty:
@@ -109,7 +109,7 @@ def _genes_of(model: str, terms: pd.DataFrame, result: "Selection") -> str:
     )
 
 
-def _which_method(result: "Selection") -> str | None:
+def _which_method(result: Selection) -> str | None:
     if len(result.signatures) == 1:
         return None
     if len(result.candidates) == 1:

@@ -231,7 +231,7 @@ def _reading_options(context: Context) -> dict[str, Any]:
     return {name: _joined(value) if name in lists else value for name, value in given.items()}
 
 
-def _deliver(result: "ss.Selection | ss.Evaluation", folder: Path, overwrite: bool) -> None:
+def _deliver(result: ss.Selection | ss.Evaluation, folder: Path, overwrite: bool) -> None:
     """Write first, so that no trouble with the terminal can cost the results."""
     try:
         whereabouts = result.write(folder, overwrite=overwrite)
@@ -240,7 +240,7 @@ def _deliver(result: "ss.Selection | ss.Evaluation", folder: Path, overwrite: bo
     say(whereabouts)
 
 
-def _tell_notes(cohort: "ss.Cohort") -> None:
+def _tell_notes(cohort: ss.Cohort) -> None:
     for line in cohort.notes:
         tell(f"Warning: {line}" if line in cohort.warnings else f"  {line}")
 

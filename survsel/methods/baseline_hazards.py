@@ -19,7 +19,7 @@ class CoxBaseline(NamedTuple):
     log_hazard: np.ndarray
 
     @classmethod
-    def fit(cls, risk_sets: RiskSets, score: np.ndarray) -> "CoxBaseline":
+    def fit(cls, risk_sets: RiskSets, score: np.ndarray) -> CoxBaseline:
         """`score` is in the user's row order."""
         events = risk_sets.sum_at_same_time(risk_sets.weight * risk_sets.event)
         rows = risk_sets.distinct_times()
@@ -41,7 +41,7 @@ class AdditiveBaseline(NamedTuple):
     slope: np.ndarray
 
     @classmethod
-    def fit(cls, risk_sets: RiskSets, score: np.ndarray) -> "AdditiveBaseline":
+    def fit(cls, risk_sets: RiskSets, score: np.ndarray) -> AdditiveBaseline:
         """`score` is in the user's row order."""
         rows, weight = risk_sets.distinct_times(), risk_sets.weight
         times, slope = risk_sets.time[rows], -risk_sets.mean(risk_sets.arrange(score))[rows]

@@ -14,7 +14,7 @@ class Bounds(NamedTuple):
     lower: np.ndarray
     upper: np.ndarray
 
-    def or_where_flat(self, wider: "Bounds") -> "Bounds":
+    def or_where_flat(self, wider: Bounds) -> Bounds:
         """These bounds, but `wider` for a gene that they would make constant, such as a rare mutation."""
         flat = self.lower == self.upper
         return Bounds(np.where(flat, wider.lower, self.lower), np.where(flat, wider.upper, self.upper))

@@ -107,7 +107,7 @@ def _check_whole(file: Path) -> None:
     content = file.read_bytes()
     try:
         content = gzip.decompress(content) if content[:2] == b"\x1f\x8b" else content
-    except (OSError, EOFError, zlib.error):
+    except OSError, EOFError, zlib.error:
         content = b""
     if b"!series_matrix_table_end" not in content:
         raise ss.RefusalError(f"{file.name} is cut short, or is not a series matrix. Download it again.")

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import wraps
 from itertools import cycle
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import matplotlib as mpl
 from cycler import cycler
@@ -59,8 +59,6 @@ _STYLE: dict[Any, Any] = {
     "svg.hashsalt": "survsel",
 }
 
-P = ParamSpec("P")
-R = TypeVar("R")
 
 _settings_lock = threading.RLock()  # all threads share Matplotlib's settings
 _is_off_screen = ContextVar("is_off_screen", default=False)
@@ -71,7 +69,7 @@ def use_style() -> None:
     mpl.rcParams.update(_STYLE)
 
 
-def styled(plot: Callable[P, R]) -> Callable[P, R]:
+def styled[**P, R](plot: Callable[P, R]) -> Callable[P, R]:
     """Decorate a plot so that it draws in the style, leaving the user's settings alone."""
 
     @wraps(plot)

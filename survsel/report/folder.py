@@ -60,7 +60,7 @@ def write_results(result: Result, folder: str | PathLike[str], overwrite: bool) 
         files |= _signature_files(result)
     try:
         page, failed = _rendered(report), False
-    except (RenderError, OSError):
+    except RenderError, OSError:
         page, failed = None, True
     if page is not None:
         files["report.html"] = page

@@ -65,7 +65,7 @@ class Signature:
     patients: dict[str, Any]
 
     @classmethod
-    def from_model(cls, model: Any, cohort: Cohort | None = None, *, method: str = "") -> "Signature":
+    def from_model(cls, model: Any, cohort: Cohort | None = None, *, method: str = "") -> Signature:
         """From a fitted survsel model, or a Pipeline that imputes or screens genes before one.
 
         A model whose predictions the formula would not give is refused. Without the training `cohort`, the

@@ -67,7 +67,7 @@ class Path:
         coef[:, self.support] = self.support_coef
         return coef
 
-    def __getitem__(self, index: slice | np.ndarray) -> "Path":
+    def __getitem__(self, index: slice | np.ndarray) -> Path:
         return Path(
             self.lams[index], self.intercept[index], self.n_features, self.support, self.support_coef[index]
         )

@@ -30,7 +30,7 @@ class Curves:
     se: np.ndarray
 
     @classmethod
-    def empty(cls, shapes: tuple[float, ...]) -> "Curves":
+    def empty(cls, shapes: tuple[float, ...]) -> Curves:
         nothing = np.empty((0, 0, len(shapes)))
         return cls(np.empty(0), shapes, nothing, nothing)
 
@@ -47,7 +47,7 @@ class Curves:
         lam = float(median(lam for lam, _ in choices))
         return lam, min(choices, key=lambda choice: abs(choice[0] - lam))[1]
 
-    def without(self, shapes: tuple[float, ...], below: float) -> "Curves":
+    def without(self, shapes: tuple[float, ...], below: float) -> Curves:
         """These curves, less some shapes' lambdas under `below`."""
         cut = (self.lams < below)[:, None] & np.isin(self.shapes, shapes)
         return Curves(self.lams, self.shapes, np.where(cut, np.nan, self.loss), self.se)

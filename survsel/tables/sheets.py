@@ -18,7 +18,7 @@ from datetime import date
 from itertools import chain, islice, takewhile
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 from zipfile import BadZipFile
 
 import chardet
@@ -29,7 +29,7 @@ from survsel.errors import RefusalError
 from survsel.tables.cells import is_number
 from survsel.tables.packages import read_package_file
 
-Source: TypeAlias = str | PathLike[str] | pd.DataFrame
+type Source = str | PathLike[str] | pd.DataFrame
 
 MOST_VALUES = 10**9
 LONGEST_LINE = 10**8

@@ -31,7 +31,7 @@ class Status(NamedTuple):
     event: np.ndarray
     weight: np.ndarray
 
-    def take(self, rows: np.ndarray) -> "Status":
+    def take(self, rows: np.ndarray) -> Status:
         """Some of the patients, still weighted by the whole cohort's censoring."""
         return Status(self.event[rows], self.weight[rows])
 

@@ -51,7 +51,7 @@ def _look_inside(model: Any, X: Any, predicted: np.ndarray) -> tuple[Any, Any, n
             X = step.transform(_as_fitted(step, X))
         X = _as_fitted(inner, X)
         return inner, X, np.asarray(inner.predict(X), dtype=float)
-    except (ValueError, AttributeError):  # the wrapper gives it other columns, or never fitted it
+    except ValueError, AttributeError:  # the wrapper gives it other columns, or never fitted it
         return inner, X, np.full(len(predicted), np.nan)
 
 

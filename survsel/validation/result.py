@@ -186,13 +186,13 @@ class Validation:
         found["message"] = found["message"].mask(warned, found["model"] + ": " + found["message"])
         return found[["resample", "kind", "message"]].drop_duplicates().reset_index(drop=True)
 
-    def joined(self, other: "Validation") -> "Validation":
+    def joined(self, other: Validation) -> Validation:
         """This validation with the further models of `other`, which must have had the same resamples."""
         further = other.rows[~other.rows["method"].isin(self.names)]
         models = self.models | {name: fit for name, fit in other.models.items() if name not in self.models}
         return Validation(self.plan, pd.concat([self.rows, further], ignore_index=True), models)
 
-    def renumbered(self, numbers: np.ndarray) -> "Validation":
+    def renumbered(self, numbers: np.ndarray) -> Validation:
         """The same results, with the patient in row i moved to row ``numbers[i]``."""
         plan, moved_from = self.plan, np.argsort(numbers)
         splits = [(numbers[train], numbers[test]) for train, test in plan.splits]

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 import psutil
 from joblib import Parallel, delayed, effective_n_jobs
@@ -14,13 +14,10 @@ from joblib.parallel import get_active_backend
 
 from survsel.errors import WorkerError
 
-Task = TypeVar("Task")
-Result = TypeVar("Result")
-
 _KILLED = "A worker was killed, most likely because memory ran out."
 
 
-def run_tasks(
+def run_tasks[Task, Result](
     function: Callable[[Any, Task], Result], shared: Any, tasks: Sequence[Task], n_jobs: int | None
 ) -> Iterator[tuple[Task, Result]]:
     """Yield each task with its ``function(shared, task)``, in the order in which they finish.

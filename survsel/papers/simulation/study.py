@@ -98,7 +98,7 @@ def fit_among(model: Any, X: np.ndarray, y: np.ndarray, among: np.ndarray | slic
     with warnings.catch_warnings(action="error", category=ConvergenceWarning):
         try:
             coef[among] = model.fit(X[:, among], y).coef_
-        except (ConvergenceWarning, ss.RefusalError):
+        except ConvergenceWarning, ss.RefusalError:
             return None
     return coef
 

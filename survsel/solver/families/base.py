@@ -70,7 +70,7 @@ class Family(ABC):
         """For each fit, a factor on all coefficients before they are penalised."""
         return 1.0
 
-    def criterion(self, train: np.ndarray, test: np.ndarray, repeat: np.ndarray) -> "Criterion":
+    def criterion(self, train: np.ndarray, test: np.ndarray, repeat: np.ndarray) -> Criterion:
         """What cross-validation minimises, for folds with these weights, each from partition `repeat`."""
         return Criterion(self, test, test, repeat)
 

@@ -30,7 +30,7 @@ from survsel.validation.workers import run_tasks
 CHUNKS = 200  # fixed, so that sums do not depend on the number of workers
 MANY_VALUES = 4096  # a column with more is measurements, not settings, and is kept in single precision
 
-_recomputed: ContextVar[list[tuple["Store", Study]] | None] = ContextVar("recomputed", default=None)
+_recomputed: ContextVar[list[tuple[Store, Study]] | None] = ContextVar("recomputed", default=None)
 _is_checking = ContextVar("is_checking", default=True)
 
 
