@@ -12,6 +12,7 @@ for name in (
     "breast_chapter",
     "short_runs",
     "early_stopping",
+    "discovery_speed",
 ):
     print(f"\n## {name}\n", flush=True)
     subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)

@@ -13,7 +13,7 @@ from survsel.papers.simulation.scenarios import Scenario
 
 
 def gene_lists(X: np.ndarray, y: np.ndarray, fdr: float) -> dict[str, pd.Series]:
-    """The two lists that aim at a false discovery rate, each with its genes' signs."""
+    """The two lists that aim at a false discovery rate, with their signs."""
     ours, alone = ss.discover(X, y), ss.single_gene_cox(X, y)
     return {
         "discover": ours["z"][ours["q_value"] <= fdr],
@@ -21,7 +21,11 @@ def gene_lists(X: np.ndarray, y: np.ndarray, fdr: float) -> dict[str, pd.Series]
     }
 
 
-def mark(listed: pd.Series, effects: np.ndarray, first_false: int) -> dict[str, float]:
+def mark(
+    listed: pd.Series,
+    effects: np.ndarray,
+    first_false: int,
+) -> dict[str, float]:
     """A true gene counts only with the right sign. An empty list is 0% false."""
     signs = listed.reindex(range(len(effects)), fill_value=0).to_numpy()
     return {
@@ -42,7 +46,8 @@ def simulated(
     for scenario in scenarios:
         X, y = scenario.simulate(scenario.generator(replicate))
         lists = gene_lists(X, y, fdr)
-        lists |= {name: model.fit(X, y).signature_ for name, model in models.items()}
+        for name, model in models.items():
+            lists[name] = model.fit(X, y).signature_
         for method, listed in lists.items():
             marks = mark(listed, scenario.beta, first_false=len(scenario.beta))
             rows.append({**scenario._asdict(), "method": method, **marks})
@@ -57,7 +62,7 @@ def planted(
     hazard_ratios: Sequence[float],
     fdr: float,
 ) -> pd.DataFrame:
-    """Studies of each size and effect, in which half the patients have the event."""
+    """A study of each size and effect. Half of its patients have the event."""
     rng, rows = np.random.default_rng(replicate), []
     for n_events, ratio in product(events, hazard_ratios):
         X = planting.beside_shuffled(expression, 2 * n_events, n_genes, rng)
