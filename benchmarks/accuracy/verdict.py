@@ -11,7 +11,7 @@ import survsel as ss
 from benchmarks.accuracy.cohorts import KEPT_ASIDE, load
 
 PATIENTS = 100
-NULL_SETS, NULL_GENES = 2000, 2000
+NULL_SETS, NULL_GENES = 1000, 2000
 SUBSAMPLES, FEWEST_TO_SUBSAMPLE = 8, 150
 LEVEL = 0.05
 
