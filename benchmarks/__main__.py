@@ -5,6 +5,7 @@ import sys
 
 for name in (
     "methods",
+    "panels",
     "simulation",
     "machine",
     "commands",

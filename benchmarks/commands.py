@@ -68,7 +68,7 @@ def main(arguments: list[str] | None = None) -> None:
     for name in options.cases:
         n, p, jobs = CASES[name]
         found = select(n, p, jobs, options.repeats)
-        target = "30 s on 2 cores" if name == "default" else f"{3 * 8 * n * p / 1e6 + 500:,.0f} MB"
+        target = "20 s on 2 cores" if name == "default" else f"{3 * 8 * n * p / 1e6 + 500:,.0f} MB"
         print(
             f"survsel select, synthetic {n:,} x {p:,}, 5 x {options.repeats}, --jobs {jobs}: "
             f"{found['seconds']:.1f} s, {found['cpu']:.1f} s of CPU, "
