@@ -11,7 +11,7 @@ from benchmarks import commands, peers
 from benchmarks.data import real, synthetic
 from benchmarks.measure import Optimality, best_time
 
-CAP = 60.0  # seconds for a peer
+CAP = 30.0  # seconds for a peer, whose time is then a lower bound
 
 
 def beside_glmnet(X: np.ndarray, y: np.ndarray) -> None:

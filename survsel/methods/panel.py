@@ -49,6 +49,7 @@ class Panel(LinearModel):
     """A subclass names its Lasso, and keeps what it needs for prediction in `_finish`."""
 
     _lasso: type[PenalizedModel]
+    penalty = "l1"  # tells scikit-learn's SelectFromModel to keep every nonzero coefficient
 
     def __init__(
         self,
