@@ -36,6 +36,8 @@ class Cohort:
     reading : dict
         JSON-able: the outcome's columns and coding, and how the expression was normalised. Pass it as
         ``reading=`` to normalise other patients in the same way.
+    exclusions : dict
+        How many of the expression file's samples were left out for each reason, in order.
     """
 
     X: pd.DataFrame
@@ -47,6 +49,7 @@ class Cohort:
     warnings: list[str] = field(default_factory=list)
     encoding: list[Covariate] = field(default_factory=list)
     reading: dict[str, Any] = field(default_factory=dict)
+    exclusions: dict[str, int] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return f"Cohort(samples={len(self.X)}, genes={len(self.genes)}, covariates={self.covariates})"

@@ -1,7 +1,7 @@
 """Clinical covariates as numbers, by an encoding that can be stored and used on other patients."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from shlex import quote
 from typing import TypedDict
 
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from survsel.checks import inputs
+from survsel.cohort.names import natural_order
 from survsel.cohort.notes import Notes, exclude_option
 from survsel.errors import RefusalError
 from survsel.tables.cells import find_column, is_number, label, numbers
@@ -42,6 +43,24 @@ def learn_encoding(
             {"name": name, "levels": None if is_quantity else _levels(cells, name in categorical)}
         )
     return encoding
+
+
+def with_references(encoding: Sequence[Covariate], references: Mapping[str, list[str]]) -> list[Covariate]:
+    """The encoding with each named level first. `references` has the labels asked for in each column."""
+    levels = {covariate["name"]: covariate["levels"] for covariate in encoding}
+    for name, wanted in references.items():
+        known = levels.get(name)
+        if known is None:
+            raise RefusalError(
+                f"--reference (reference=) names {name}, which is not a categorical covariate of this "
+                "analysis. Name it in --covariates (covariates=), or if it has numbers in --categorical "
+                "(categorical=). A signature's own covariates keep their levels."
+            )
+        first = [level for level in known if label(level) in wanted]
+        if len(first) != 1 or len(set(wanted)) > 1:
+            raise RefusalError(f"Give {name} one --reference (reference=) from {some(known, 20)}.")
+        levels[name] = first + sorted(set(known) - set(first), key=natural_order)
+    return [{"name": name, "levels": found} for name, found in levels.items()]
 
 
 def unseen_levels(clinical: pd.DataFrame, encoding: Sequence[Covariate]) -> dict[str, str]:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from survsel.cohort import matrix as matrices
+from survsel.cohort.gene_lists import GeneList, listed_genes
 from survsel.cohort.genes import TOTAL, Genes, also_measured, name_genes, name_genes_by_place, wanted_genes
 from survsel.cohort.inputs import Inputs
 from survsel.cohort.missing_codes import blank_expression_codes
@@ -28,6 +29,7 @@ class Options:
     as_given: bool
     missing: Sequence[str]
     reading: Mapping[str, Any] | None
+    gene_list: GeneList | None = None
 
 
 class Values(NamedTuple):
@@ -66,8 +68,12 @@ def training_genes(
     kept = matrices.measured_in_training(matrix, list(genes), clinical.index, notes)
     names = [name for name, keep in zip(genes, kept, strict=True) if keep]
     matrix = matrix if kept.all() else matrix.compress(kept, axis=1)
+    profiles = _profiles(matrix, rule)
+    if options.gene_list:  # last, since sequencing depth and repeated patients show best in all the genes
+        chosen = listed_genes(names, options.gene_list, notes)
+        matrix, names = matrix.compress(pd.Index(names).isin(chosen), axis=1), chosen
     notes.add(f"Kept {count(len(matrix), 'sample')} and {count(len(names), 'gene')}.")
-    return Values(matrix, names, rule, _profiles(matrix, rule))
+    return Values(matrix, names, rule, profiles)
 
 
 def signature_genes(

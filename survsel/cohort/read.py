@@ -1,6 +1,6 @@
 """From a user's files to a `Cohort`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -13,9 +13,11 @@ from survsel.cohort import outcomes, repeats, samples
 from survsel.cohort.cohort import UNSCORABLE, Cohort, side_by_side
 from survsel.cohort.covariates import Covariate
 from survsel.cohort.expression import Options, signature_genes, training_genes
+from survsel.cohort.gene_lists import read_gene_list
 from survsel.cohort.inputs import read_inputs
 from survsel.cohort.missing_codes import blank_codes
 from survsel.cohort.notes import Notes
+from survsel.cohort.times import unit_of
 from survsel.errors import RefusalError
 from survsel.tables.cells import Names, as_list, find_column, find_columns, listed
 from survsel.tables.sheets import Source
@@ -29,6 +31,7 @@ def read_cohort(
     event: str | None = None,
     response: str | None = None,
     start: str | None = None,
+    time_unit: str | None = None,
     event_value: object = None,
     censored: object = None,
     missing: object = None,
@@ -36,6 +39,7 @@ def read_cohort(
     covariates: Names = None,
     categorical: Names = None,
     numeric: Names = None,
+    reference: samples.Where = None,
     where: samples.Where = None,
     exclude: Names = None,
     log2: bool | None = None,
@@ -43,6 +47,8 @@ def read_cohort(
     gene_map: Source | None = None,
     gene_map_column: str | None = None,
     genes_in: Source | list[Source] | None = None,
+    gene_list: Source | Collection[str] | None = None,
+    gene_set: Names = None,
     allow_similar: bool = False,
     genes: Sequence[str] | None = None,
     spare_genes: Sequence[str] = (),
@@ -68,6 +74,8 @@ def read_cohort(
         The column of a binary outcome, instead.
     start : str, optional
         The column of the dates at which follow-up began, if `time` holds dates.
+    time_unit : str, optional
+        Such as ``"months"``, for reports. By default, what the time column's name or cells state.
     event_value, censored : optional
         The value, or a list of those, that means an event (class 1), and that means none (class 0).
         They are needed where the coding is not plain, or has more than two values.
@@ -79,6 +87,8 @@ def read_cohort(
         Clinical columns to put before the genes. One with 3 to 6 distinct whole numbers is categorical.
     categorical, numeric : lists of str
         Covariates whose numbers are codes, and those whose numbers are quantities, however many they are.
+    reference : dict or list of ``"COLUMN=LEVEL"``
+        The level of a covariate that the others are compared with. By default, the commonest.
     where : dict or list of ``"COLUMN=VALUE"``
         Keep only the samples with these values. A column may be given several.
     exclude : list of str
@@ -94,6 +104,10 @@ def read_cohort(
         Its column of symbols, where that is unclear.
     genes_in : path or list of paths, optional
         Keep only the genes that these other expression files also measure.
+    gene_list : path or list of str, optional
+        Keep only these genes: a file that lists them, or a ``.gmt`` file. Counts are corrected first.
+    gene_set : str or list of str, optional
+        Which sets of a ``.gmt`` file, if it has several.
     allow_similar : bool
         Warn of samples that seem to be one patient's, instead of refusing them.
     genes, spare_genes, encoding, reading : optional
@@ -112,6 +126,10 @@ def read_cohort(
         )
 
     notes, allowed, codes = Notes(), samples.conditions(where), _codes(missing)
+    references, listed_genes = (
+        samples.conditions(reference, "--reference"),
+        read_gene_list(gene_list, gene_set),
+    )
     wanted = [name for names in (*named.values(), covariates, categorical, numeric) for name in listed(names)]
     inputs = read_inputs(
         expression,
@@ -132,6 +150,7 @@ def read_cohort(
     as_codes, as_numbers = find_columns(categorical, table.columns), find_columns(numeric, table.columns)
     known = find_columns(_names(encoding), table.columns)
     chosen = list(dict.fromkeys(known + find_columns(covariates, table.columns) + as_codes + as_numbers))
+    references = {find_column(name, table.columns): levels for name, levels in references.items()}
     in_use = [*times, *outcome.values(), *chosen]
     if len(set(in_use)) < len(in_use) or set(as_codes) & set(as_numbers):
         raise RefusalError(f"A column is used twice among {some(in_use, 20)}. Give each one role.")
@@ -142,19 +161,21 @@ def read_cohort(
     unseen = encoder.unseen_levels(table, encoding)
     for sample, reason in unseen.items():
         notes.warn(f"Left out {sample}, whose {reason}.")
+    notes.count_excluded(len(unseen), "with a covariate level that training never saw")
     coding = outcomes.Coding(event_value, censored, codes)
     table, y = _with_outcome(table.drop(index=list(unseen)), times, outcome, coding, notes)
     samples.refuse_normal_tissue(table, in_use + find_columns(list(allowed), table.columns))
     repeats.refuse_named_repeats(table, inputs.joined.id_columns)
 
     learnt = encoder.learn_encoding(table, chosen[len(known) :], as_codes, as_numbers)
+    learnt = encoder.with_references(learnt, references)
     encoder.note_numbered_levels(learnt, as_codes, notes)
     encoded = encoder.encode(table, [*encoding, *learnt], notes)
     if not known:
         encoder.refuse_collinear(encoded)
         encoder.flag_rare_levels(table, learnt, y["event"] if is_survival(y) else y == 1, notes)
 
-    options = Options(log2, as_given, codes, reading)
+    options = Options(log2, as_given, codes, reading, listed_genes)
     if genes is None:
         others = [] if genes_in is None else genes_in if isinstance(genes_in, list | tuple) else [genes_in]
         values = training_genes(
@@ -165,6 +186,8 @@ def read_cohort(
     repeats.check_unnamed_repeats(table, y, values.profiles, in_use, allow_similar, notes)
 
     time_columns = {"time": times[0] if len(times) == 1 else times} if times else {}
+    if times and (unit := unit_of(table, times, outcome.get("start"), time_unit)):
+        time_columns["time_unit"] = unit
     named_values = {"event_value": _as_text(event_value), "censored": _as_text(censored)}
     return Cohort(
         X=side_by_side(encoded, values.matrix, values.genes),
@@ -176,6 +199,7 @@ def read_cohort(
         warnings=notes.warnings,
         encoding=[*encoding, *learnt],
         reading=time_columns | outcome | named_values | asdict(values.normalisation),
+        exclusions=notes.exclusions,
     )
 
 

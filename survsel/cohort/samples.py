@@ -21,7 +21,7 @@ TISSUE = re.compile(r"tissue(_type)?|(sample|specimen)_type|source_name")
 NORMAL = re.compile(r"(?i)\b(normal(?!.like)|non.?tumou?r\w*|adjacent|healthy)\b")
 
 
-def conditions(where: Where) -> Conditions:
+def conditions(where: Where, option: str = "--where") -> Conditions:
     """The values allowed in each column, from a mapping or from strings such as ``tissue=tumour``."""
     if isinstance(where, Mapping):
         return {name: [label(value) for value in as_list(values)] for name, values in where.items()}
@@ -30,7 +30,7 @@ def conditions(where: Where) -> Conditions:
         # GEO's keys may hold = inside brackets.
         parts = re.fullmatch(r"((?:\([^)]*\)|[^=])+)=(.*)", text)
         if not parts:
-            raise RefusalError(f"{text!r} is not a condition. Write --where COLUMN=VALUE.")
+            raise RefusalError(f"{text!r} is not a condition. Write {option} COLUMN=VALUE.")
         allowed.setdefault(parts[1].strip(), []).append(label(parts[2]))
     return allowed
 

@@ -1,5 +1,7 @@
 """Follow-up times, from a column of durations or from two of dates."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -8,6 +10,7 @@ from survsel.errors import RefusalError
 from survsel.tables.cells import numbers, without_unit
 from survsel.wording import some
 
+_UNIT = re.compile("(?<![a-z])(day|week|month|year)|(day|week|month|year)s?(?![a-z])")
 _FORMATS = ("%Y-%m-%d", "%Y%m%d", "%d-%m-%Y", "%m-%d-%Y", "%d-%b-%Y", "%d%b%Y", "%d%m%Y", "%m%d%Y")
 
 
@@ -64,6 +67,24 @@ def elapsed(start: pd.Series, end: pd.Series, notes: Notes) -> pd.Series:
     _refuse(end, times < 0, f"before {start.name}", "Correct it")
     notes.add(f"The time is {'the days' if readings else 'the difference'} from {start.name} to {end.name}.")
     return times
+
+
+def unit_in(text: object) -> str | None:
+    """The unit of time that a name such as ``os_months`` states, in the plural."""
+    found = _UNIT.search(str(text).lower())
+    return f"{found[1] or found[2]}s" if found else None
+
+
+def unit_of(clinical: pd.DataFrame, time: list[str], start: str | None, named: str | None) -> str | None:
+    """The unit that the user `named`, or else that the dates, the cells or the column's name show."""
+    cells = clinical[time[0]].dropna()
+    if start is not None and looks_like_dates(cells) and _as_dates(cells):
+        if named and unit_in(named) != "days":
+            raise RefusalError("Dates give days. Leave out --time-unit (time_unit=).")
+        return "days"
+    if named:
+        return unit_in(named) or named.strip()
+    return unit_in(some(cells, 1)) or unit_in(time[0])
 
 
 def looks_like_dates(cells: pd.Series) -> bool:
