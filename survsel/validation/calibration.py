@@ -3,11 +3,10 @@
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import ndtri
 
 from survsel.checks.outcome import is_survival
 from survsel.errors import RefusalError
-from survsel.validation.metrics import life_table
+from survsel.validation.incidence import observed_risk
 
 
 def calibration(
@@ -35,8 +34,8 @@ def calibration(
 
     Returns
     -------
-    DataFrame with a row per group: ``n``, ``predicted``, ``observed`` (1 - Kaplan-Meier, missing if the
-    group's follow-up ends before `time`) and its 95% interval ``low``, ``high``.
+    DataFrame with a row per group: ``n``, ``predicted``, ``observed`` (by `observed_risk`, missing if
+    the group's follow-up ends before `time`) and its 95% interval ``low``, ``high``.
     """
     if is_survival(y) and time is None:
         raise RefusalError(
@@ -49,22 +48,5 @@ def calibration(
     for members in (group == label for label in np.unique(group)):
         share = weights[members]
         mean = np.average(predicted[members], weights=share)
-        rows.append((share.sum(), mean, *_observed_risk(y[members], share, time or 0.0)))
+        rows.append((share.sum(), mean, *observed_risk(y[members], time or 0.0, share)))
     return pd.DataFrame(rows, columns=["n", "predicted", "observed", "low", "high"])
-
-
-def _observed_risk(y: np.ndarray, weights: np.ndarray, time: float) -> tuple[float, float, float]:
-    """1 - Kaplan-Meier, with Wilson's interval at the sample size that Greenwood's variance implies."""
-    knots, at_risk, events, censored = life_table(y, weights)
-    if knots[-1] < time and censored[-1] > 0:
-        return np.nan, np.nan, np.nan
-    past = knots <= time
-    risk = 1 - np.prod(1 - events[past] / at_risk[past])
-    if 0 < risk < 1:
-        size = risk / (1 - risk) / np.sum(events[past] / at_risk[past] / (at_risk - events)[past])
-    else:
-        size = weights.sum() - censored[knots < time].sum()
-    z2_over_n = ndtri(0.975) ** 2 / size
-    centre = (risk + z2_over_n / 2) / (1 + z2_over_n)
-    margin = np.sqrt(z2_over_n * risk * (1 - risk) + z2_over_n**2 / 4) / (1 + z2_over_n)
-    return risk, centre - margin, centre + margin

@@ -12,10 +12,12 @@ from numpy.typing import ArrayLike
 from sklearn.metrics import average_precision_score
 
 from survsel.checks.inputs import check_scores
-from survsel.checks.outcome import is_survival
+from survsel.checks.outcome import designs_of, is_survival, unpack
 from survsel.checks.outcome import time_and_event as time_and_event
 from survsel.errors import RefusalError
 from survsel.methods.concordance import concordance as concordance
+from survsel.validation.incidence import ended
+from survsel.validation.incidence import life_table as life_table
 
 MEASURE_NAMES = {
     "auc": "AUC",
@@ -23,26 +25,35 @@ MEASURE_NAMES = {
     "auc_pr": "average precision",
     "brier": "Brier score",
 }
+FEWEST_FOR_OWN_CENSORING = 20  # patients in a stratum. Smaller strata share one estimate
 
 
 class Status(NamedTuple):
-    """Who has had the event by each time, and their inverse-censoring weights; both (n, n_times)."""
+    """Who has had the event by each time, and their inverse-censoring weights; both (n, n_times).
+
+    `stratum` numbers the patients' strata, from 0. It is None unless the outcome has some design.
+    """
 
     event: np.ndarray
     weight: np.ndarray
+    stratum: np.ndarray | None = None
 
     def take(self, rows: np.ndarray) -> Status:
         """Some of the patients, still weighted by the whole cohort's censoring."""
-        return Status(self.event[rows], self.weight[rows])
+        return Status(
+            self.event[rows], self.weight[rows], None if self.stratum is None else self.stratum[rows]
+        )
 
+    def mean(self, values: np.ndarray) -> np.ndarray:
+        """The weighted mean at each time.
 
-def life_table(y: np.ndarray, weights: np.ndarray | None = None) -> tuple[np.ndarray, ...]:
-    """The distinct times, with the numbers at risk, of events and of censorings at each."""
-    time, event = time_and_event(y)
-    weights = np.ones(len(time)) if weights is None else weights
-    knots, index = np.unique(time, return_inverse=True)
-    events, censored = np.bincount(index, weights * event), np.bincount(index, weights * ~event)
-    return knots, np.cumsum((events + censored)[::-1])[::-1], events, censored
+        Under a design it is divided by the sum of the weights, since those who have not entered yet, and
+        strata that are no longer followed, have none.
+        """
+        total = np.sum(self.weight * values, axis=0)
+        if self.stratum is None:
+            return total / len(self.weight)
+        return _share(total, self.weight.sum(axis=0))
 
 
 def survival_at(knots: np.ndarray, survival: np.ndarray, times: ArrayLike) -> np.ndarray:
@@ -51,27 +62,66 @@ def survival_at(knots: np.ndarray, survival: np.ndarray, times: ArrayLike) -> np
 
 
 def status_at(y: np.ndarray, times: ArrayLike = 0.0) -> Status:
-    """Each patient's status and weight at `times`, which a binary outcome does not need."""
-    time, event = time_and_event(y)
-    grid = np.atleast_1d(np.asarray(times, dtype=float))
-    knots, at_risk, events, censored = life_table(y)
-    uncensored = np.cumprod(1 - censored / np.maximum(at_risk - events, 1))  # events come first at a tie
-    just_before = survival_at(knots, uncensored, np.nextafter(time, -np.inf))
-    happened, waiting = event[:, None] & (time[:, None] <= grid), time[:, None] > grid
-    chance = np.where(happened, just_before[:, None], survival_at(knots, uncensored, grid))
-    return Status(happened, np.divide(1, chance, out=np.zeros_like(chance), where=happened | waiting))
+    """Each patient's status and weight at `times`, which a binary outcome does not need.
+
+    Censoring is estimated within each stratum, and one that is not followed to a time has no weight there.
+    A patient who has had a competing event counts as free of the event.
+    """
+    outcome, grid = unpack(y), np.atleast_1d(np.asarray(times, dtype=float))
+    happened = outcome.event[:, None] & (outcome.time[:, None] <= grid)
+    if not designs_of(y):
+        return Status(happened, _weights(y, grid))
+    stratum, weight = outcome.stratum_numbers(), np.zeros(happened.shape)
+    censoring = np.where(np.bincount(stratum)[stratum] < FEWEST_FOR_OWN_CENSORING, -1, stratum)
+    for rows in (censoring == number for number in np.unique(censoring)):
+        own = _weights(y[rows], grid)
+        weight[rows] = own * np.isclose(own.mean(axis=0), 1)
+    return Status(happened, weight, stratum)
+
+
+def _weights(y: np.ndarray, grid: np.ndarray) -> np.ndarray:
+    """How many patients each one stands for: those expected to be free of events, over those seen to be.
+
+    Without delayed entry that is 1 / G, for the Kaplan-Meier estimate G of censoring.
+    """
+    outcome, is_over = unpack(y), ended(y)
+    knots, at_risk, _, _ = life_table(y)
+    place = np.searchsorted(knots, outcome.time)
+    free = np.cumprod(1 - np.bincount(place, is_over) / at_risk)
+    at_exit = (np.append(1.0, free)[:-1] / at_risk)[place]
+    waiting = outcome.time[:, None] > grid
+    if outcome.entry is not None:
+        waiting &= outcome.entry[:, None] <= grid
+    while_waiting = survival_at(knots, free, grid) / np.maximum(waiting.sum(axis=0), 1)
+    has_left = is_over[:, None] & (outcome.time[:, None] <= grid)
+    return len(y) * (has_left * at_exit[:, None] + waiting * while_waiting)
 
 
 def auc_curve(status: Status, risk: ArrayLike) -> np.ndarray:
-    """AUC(t), of shape (n_times,), from `risk` of shape (n,), where higher is worse. Ties count one half."""
+    """AUC(t), of shape (n_times,), from `risk` of shape (n,) or (n, n_times), where higher is worse.
+
+    Ties count one half, and only patients of one stratum are compared.
+    """
+    if np.ndim(risk) == 2 and np.shape(risk) == status.event.shape:
+        by_time = zip(status.event.T, status.weight.T, np.transpose(risk), strict=True)
+        return np.concatenate(
+            [auc_curve(Status(e[:, None], w[:, None], status.stratum), column) for e, w, column in by_time]
+        )
     scores = check_scores(risk)
-    order = np.argsort(scores)
-    ties = np.unique(scores[order], return_index=True)[1]
+    stratum = np.zeros(len(scores), int) if status.stratum is None else status.stratum
+    order = np.lexsort((scores, stratum))
+    scores, stratum = scores[order], stratum[order]
+    ties = np.flatnonzero(np.append(True, (scores[1:] != scores[:-1]) | (stratum[1:] != stratum[:-1])))
     cases = np.add.reduceat((status.weight * status.event)[order], ties)
     controls = np.add.reduceat((status.weight * ~status.event)[order], ties)
-    right = (cases * (np.cumsum(controls, axis=0) - controls / 2)).sum(axis=0)
-    pairs = cases.sum(axis=0) * controls.sum(axis=0)
-    return np.divide(right, pairs, out=np.full(len(pairs), np.nan), where=pairs > 0)
+    _, first, place = np.unique(stratum[ties], return_index=True, return_inverse=True)
+    below = np.cumsum(controls, axis=0) - controls
+    right = (cases * (below - below[first][place] + controls / 2)).sum(axis=0)
+    return _share(right, (np.add.reduceat(cases, first) * np.add.reduceat(controls, first)).sum(axis=0))
+
+
+def _share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    return np.divide(part, whole, out=np.full(len(whole), np.nan), where=whole > 0)
 
 
 def auc(y: np.ndarray, risk: ArrayLike) -> float:
@@ -89,15 +139,14 @@ def auc_pr(y: np.ndarray, risk: ArrayLike) -> float:
 
 
 def brier_curve(status: Status, probability: ArrayLike) -> np.ndarray:
-    """Brier(t), of shape (n_times,), from the event's probability 1 - S(t), of shape (n, n_times)."""
-    return np.mean(status.weight * (status.event - np.reshape(probability, status.event.shape)) ** 2, axis=0)
+    """Brier(t), of shape (n_times,), from the event's probability by each time, of shape (n, n_times)."""
+    return status.mean((status.event - np.reshape(probability, status.event.shape)) ** 2)
 
 
 def no_information_curve(status: Status, probability: np.ndarray) -> np.ndarray:
     """Brier(t) over all pairings of outcomes with predictions."""
-    events = np.mean(status.weight * status.event, axis=0)
-    squares = status.weight.mean(axis=0) * np.mean(probability**2, axis=0)
-    return events * (1 - 2 * probability.mean(axis=0)) + squares
+    squares = status.mean(np.ones(1)) * np.mean(probability**2, axis=0)
+    return status.mean(status.event) * (1 - 2 * probability.mean(axis=0)) + squares
 
 
 def mean_auc(curve: np.ndarray) -> float:
@@ -106,5 +155,10 @@ def mean_auc(curve: np.ndarray) -> float:
 
 
 def integrate(curve: np.ndarray, times: np.ndarray) -> float:
-    """The integral of a step curve divided by its span, as in R's pec; at one time, its value."""
-    return float(np.average(curve[:-1], weights=np.diff(times)) if len(times) > 1 else curve[0])
+    """The integral of a step curve divided by its span, as in R's pec; at one time, its value.
+
+    Times at which it is missing are left out, as when a study is followed for less long than the others.
+    """
+    values, widths = (curve[:-1], np.diff(times)) if len(times) > 1 else (curve, np.ones(1))
+    known = ~np.isnan(values)
+    return float(np.average(values[known], weights=widths[known])) if known.any() else np.nan
