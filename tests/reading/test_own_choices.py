@@ -54,7 +54,7 @@ def test_a_reference_sets_the_level_that_the_others_are_compared_with():
     found = cohort(GENES, CLINICAL, covariates="stage", categorical="pcr", reference=["Stage=iii", "pcr=1"])
     assert found.covariates == ["stage=I", "stage=II", "pcr=0"]
     for reference, message in [
-        ("stage=IV", "from I, II, III"),
+        ("stage=IV", "one --reference.*III"),
         ("age=60", "--covariates"),
         ("I", "--reference"),
     ]:
