@@ -16,6 +16,7 @@ import survsel as ss
 from benchmarks.commands import measure
 from benchmarks.data import real, synthetic
 from benchmarks.measure import best_time
+from survsel.checks.outcome import unpack
 from survsel.solver.families import Cox
 from survsel.solver.kernels.linalg import dots
 from survsel.solver.standardize import Design
@@ -69,7 +70,7 @@ def hot_loops() -> None:
     square = np.ones((1500, 1500), dtype=np.float32)
     for label, (n, p), n_lams in (("Wide", (100, 200_000), 100), ("Tall", (10_000, 2_000), 60)):
         X, y = synthetic(n, p, seed=0)
-        design = Design(X, Cox(y["time"], y["event"], np.ones(n)), None, np.arange(0), standardized=True)
+        design = Design(X, Cox(unpack(y), np.ones(n)), None, np.arange(0), standardized=True)
         peak = 2 * len(square) ** 3 / best_time(lambda: square @ square)[0]
         reached = 2 * n_lams * X.size / best_time(partial(design.scores, np.ones((n_lams, n))))[0]
         print(f"{label}, all scores: {reached / 1e9:.0f} of {peak / 1e9:.0f} GFLOP/s ({reached / peak:.0%})")

@@ -9,6 +9,7 @@ from scipy.optimize import brentq
 from scipy.special import expit
 
 from benchmarks.peers import PATIENCE
+from survsel.checks.outcome import unpack
 from survsel.solver.families import Additive, Cox, Derivatives, Logistic
 from survsel.solver.standardize import Design
 
@@ -28,10 +29,10 @@ class Optimality:
 
     def __init__(self, model: str, X: np.ndarray, y: np.ndarray) -> None:
         self.X, self.event, self.model = X, y["event"], model
-        time, event, weight = y["time"], y["event"], np.ones(len(y))
+        outcome, event, weight = unpack(y), y["event"], np.ones(len(y))
         self.family = {
-            "cox": Cox(time, event, weight, "breslow"),
-            "additive": Additive(time, event, weight),
+            "cox": Cox(outcome, weight, "breslow"),
+            "additive": Additive(outcome, weight),
             "logistic": Logistic(event, weight),
         }[model]
         self.gene_weights = np.ones(X.shape[1])

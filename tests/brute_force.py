@@ -11,11 +11,16 @@ import survsel as ss
 
 REFERENCE = Path(__file__).parent / "reference"
 MODELS = ["efron", "breslow", "additive", "logistic"]
+DESIGNS = [("stratum",), ("entry",), ("stratum", "entry")]
 PENALTIES = [ss.Lasso(), ss.ElasticNet(0.5), ss.Scad(), ss.Mcp(), ss.Sica(1.0), ss.Sica(1e-4)]
 
 
 def stored(name):
     return json.loads((REFERENCE / f"{name}.json").read_text())
+
+
+def case_id(case):
+    return "-".join(str(value) for value in case.values() if not isinstance(value, list))
 
 
 def reference_data():
@@ -31,6 +36,40 @@ def synthetic(seed, n=60, p=40, *, tied=True):
     return z * rng.uniform(0.5, 2, p) + rng.normal(size=p), ss.surv(
         np.ceil(4 * time) if tied else time, death <= end
     )
+
+
+def with_designs(y, designs, seed=0):
+    """The outcome with those of "entry", "stratum" and "competing" that are named. Entries tie with exits."""
+    rng, n = np.random.default_rng(seed), len(y)
+    entry = y["time"] * rng.random(n) * (rng.random(n) < 0.7)
+    entry = np.floor(entry) if (y["time"] % 1 == 0).all() else entry
+    strata, competing = rng.choice(["a", "b", "c"], n), ~y["event"] & (rng.random(n) < 0.6)
+    return ss.surv(
+        y["time"],
+        y["event"],
+        entry if "entry" in designs else None,
+        strata if "stratum" in designs else None,
+        competing if "competing" in designs else None,
+    )
+
+
+def strata(y):
+    """For each stratum: a mask of its rows, and the times at which its risk set changes."""
+    labels = y["stratum"] if "stratum" in y.dtype.names else np.zeros(len(y))
+    for label in np.unique(labels):
+        own = labels == label
+        yield own, np.union1d(y["time"][own], np.maximum(entries(y)[own], 0))
+
+
+def entries(y):
+    return y["entry"] if "entry" in y.dtype.names else np.full(len(y), -1.0)
+
+
+def in_time_units(y, unit):
+    y = y.copy()
+    for name in {"time", "entry"} & set(y.dtype.names):
+        y[name] /= unit
+    return y
 
 
 def estimator(model, *args, **parameters):
@@ -57,10 +96,10 @@ def loss_and_gradient(model, X, y, coef, intercept=0.0, weight=None):
     if model == "logistic":
         value, slope = value + weight @ np.logaddexp(0, eta), slope + weight * expit(eta)
     else:
-        for t in np.unique(time[event]):
-            dying = event & (time == t)
-            for gone in np.arange(dying.sum()) / dying.sum() * (model == "efron"):
-                presence = weight * ((time >= t) - gone * dying)
+        for own, t in ((own, t) for own, times in strata(y) for t in times):
+            dying = own & event & (time == t)
+            for gone in np.arange(dying.sum()) / max(dying.sum(), 1) * (model == "efron"):
+                presence = weight * ((own & (entries(y) < t) & (time >= t)) - gone * dying)
                 log_sum = logsumexp(eta, b=presence)
                 value += weight[dying].mean() * log_sum
                 slope = slope + weight[dying].mean() * presence * np.exp(np.minimum(eta - log_sum, 50))
@@ -68,12 +107,13 @@ def loss_and_gradient(model, X, y, coef, intercept=0.0, weight=None):
 
 
 def additive_terms(X, y, weight):
-    V, b, previous = 0.0, 0.0, 0.0
-    for t in np.unique(y["time"]):
-        at_risk = weight * (y["time"] >= t)
-        centred = X - at_risk @ X / at_risk.sum()
-        V = V + (t - previous) * (centred.T * at_risk) @ centred
-        b, previous = b + (weight * y["event"] * (y["time"] == t)) @ centred, t
+    V, b = 0.0, 0.0
+    for own, times in strata(y):
+        for t, duration in zip(times, np.diff(times, prepend=0), strict=True):
+            at_risk = weight * (own & (entries(y) < t) & (y["time"] >= t))
+            centred = X - at_risk @ X / (at_risk.sum() or 1)
+            V = V + duration * (centred.T * at_risk) @ centred
+            b = b + (weight * (own & y["event"] & (y["time"] == t))) @ centred
     return V / weight.sum(), b / weight.sum()
 
 
@@ -96,15 +136,15 @@ def penalty_slope(penalty, t, lam, n):
 
 
 def optimality_residual(
-    model, penalty, X, y, lam, coef, intercept=0.0, weight=None, free=(), standardize=True
+    model, penalty, X, y, lam, coef, intercept=0.0, weight=None, free=(), standardize=True, factor=1.0
 ):
     """The worst breach of the first-order conditions, as a share of lambda."""
     weight = np.ones(len(y)) if weight is None else weight
     sd = spread(X, weight) if standardize else np.ones(X.shape[1])
-    X, coef, y = X / sd, coef * sd, y.copy()
+    X, coef = X / sd, coef * sd
     if model == "additive" and standardize:
-        unit = np.average(y["time"], weights=weight)
-        y["time"], coef = y["time"] / unit, coef * unit
+        unit = np.average(y["time"] - np.maximum(entries(y), 0), weights=weight)
+        y, coef = in_time_units(y, unit), coef * unit
     gradient = loss_and_gradient(model, X, y, coef, intercept * (model == "logistic"), weight)[1]
     if model == "logistic":  # of centred genes, as the intercept has a condition of its own
         offset = loss_and_gradient(model, np.ones((len(y), 1)), y, np.zeros(1), X @ coef + intercept, weight)[
@@ -114,7 +154,7 @@ def optimality_residual(
         gradient = gradient - offset * np.average(X, axis=0, weights=weight)
     if model == "additive":
         gradient = gradient / np.diag(additive_terms(X[weight > 0], y[weight > 0], weight[weight > 0])[0])
-    slope = penalty_slope(penalty, np.abs(coef), lam, weight.sum())
+    slope = factor * penalty_slope(penalty, np.abs(coef), lam, weight.sum())
     slope[list(free)] = 0
     return np.where(coef != 0, np.abs(gradient + np.sign(coef) * slope), np.abs(gradient) - slope).max() / lam
 

@@ -1,6 +1,7 @@
 """The one place where an estimator's matrix, column names and weights are checked."""
 
 import numbers
+from collections.abc import Mapping
 from contextlib import suppress
 from difflib import get_close_matches
 from typing import Any
@@ -149,6 +150,32 @@ def check_weights(sample_weight: Any, n_samples: int) -> np.ndarray:
     if not weight.any():
         raise RefusalError("Every sample_weight is zero. At least one weight must be above zero.")
     return weight
+
+
+def check_penalty_factor(
+    penalty_factor: Any, names: pd.Index | None, n_columns: int, covariates: np.ndarray
+) -> np.ndarray | None:
+    """A factor for each column. As in glmnet, the genes' have a mean of 1, an infinite one counting as 1."""
+    if penalty_factor is None:
+        return None
+    if isinstance(penalty_factor, Mapping | pd.Series):
+        factor = np.ones(n_columns)
+        for column, value in penalty_factor.items():
+            factor[find_columns([column], names, n_columns, "penalty_factor")] = value
+    else:
+        factor = np.array(penalty_factor, dtype=float)
+    if factor.shape != (n_columns,):
+        raise RefusalError(
+            f"penalty_factor has shape {factor.shape}, but X has {count(n_columns, 'column')}."
+        )
+    if (bad := ~(factor >= 0)).any():
+        raise RefusalError(
+            f"penalty_factor is negative or missing for {some(labels(names, n_columns)[bad])}."
+        )
+    factor[covariates] = 0.0
+    of_genes = np.delete(factor, covariates)
+    total = np.where(np.isinf(of_genes), 1.0, of_genes).sum()
+    return factor * (len(of_genes) / total) if total else factor
 
 
 def refuse_collinear(covariates: np.ndarray, names: pd.Index) -> None:

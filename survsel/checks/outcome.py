@@ -38,6 +38,11 @@ class Survival(NamedTuple):
             y[name] = column
         return y
 
+    def other_cause(self) -> Survival:
+        """The outcome in which the competing events are the events, and all else is censoring."""
+        event = np.zeros_like(self.event) if self.competing is None else self.competing
+        return self._replace(event=event, competing=None)
+
     def stratum_numbers(self) -> np.ndarray:
         """Each row's place among the sorted strata, or 0 if there are none."""
         if self.stratum is None:

@@ -38,3 +38,24 @@ def separates(
         highest = np.maximum.accumulate(values, axis=0)[last_rival]
         found[columns] |= beyond(values[events], highest).all(axis=0) & (np.ptp(values, axis=0) > 0)
     return found
+
+
+def separates_among(
+    X: np.ndarray, rows: np.ndarray, event: np.ndarray, first: np.ndarray, stop: np.ndarray
+) -> np.ndarray:
+    """`separates`, for any risk sets: rows[j] is at risk for rows[i] if first[j] <= first[i] < stop[j].
+
+    The events are taken one by one, which is quick since a few of them rule out nearly every column.
+    """
+    columns = np.arange(X.shape[1])
+    has_lower, has_higher = np.zeros((2, len(columns)), dtype=bool)
+    for most_rivals in (_GLANCE, len(rows)):
+        for i in np.flatnonzero(event)[::-1]:
+            rivals = rows[(first <= first[i]) & (first[i] < stop)][:most_rivals]
+            values, own = X[np.ix_(rivals, columns)], X[rows[i], columns]
+            has_lower[columns] |= values.min(axis=0) < own
+            has_higher[columns] |= values.max(axis=0) > own
+            if not len(columns := columns[~(has_lower & has_higher)[columns]]):
+                return has_lower != has_higher
+        columns = columns[np.ptp(X[np.ix_(rows, columns)], axis=0) > 0]
+    return has_lower != has_higher

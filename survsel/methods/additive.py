@@ -7,7 +7,6 @@ import pandas as pd
 from scipy.special import ndtr
 
 from survsel.checks.inputs import check_weights
-from survsel.checks.outcome import check_survival
 from survsel.methods.base import SurvivalModel
 from survsel.methods.baseline_hazards import AdditiveBaseline
 from survsel.methods.penalized import Data, PenalizedModel
@@ -20,7 +19,8 @@ class AdditiveHazards(PenalizedModel, SurvivalModel):
     It minimises ``beta'V beta / 2 - b'beta + sum V_jj p(|beta_j|)``, and cross-validation the first two terms
     on each held-out fold. A coefficient is a number of extra events per unit of time. `standardize` also
     divides time by its mean. The automatic grid has 50 lambdas, down to 0.02 of the first, and ends when
-    more than 0.4 n genes are in. `Mub` is refused, since there is no likelihood.
+    more than 0.4 n genes are in. `Mub` is refused, since there is no likelihood. The outcome may have
+    strata and delayed entry, but no competing events.
 
     Parameters
     ----------
@@ -36,6 +36,9 @@ class AdditiveHazards(PenalizedModel, SurvivalModel):
         The best lambda, or the largest within one standard error of it.
     unpenalized : column names or positions
         Covariates that are always in the model.
+    penalty_factor : array of shape (n_features,), or dict or Series by column name, optional
+        Multiplies each column's penalty, as in glmnet: 0 is no penalty, and infinity leaves the column out.
+        A column that is not named gets 1. The factors are rescaled to a mean of 1.
     standardize : bool
         Penalise the coefficients of z-scored genes. They are returned on the scale of X either way.
     n_lams : int
@@ -63,6 +66,8 @@ class AdditiveHazards(PenalizedModel, SurvivalModel):
         that were selected on the same patients.
     """
 
+    designs = ("entry", "stratum")
+
     @property
     def se_(self) -> np.ndarray:
         if self.lam_:
@@ -74,16 +79,17 @@ class AdditiveHazards(PenalizedModel, SurvivalModel):
         return 2 * ndtr(-np.abs(self.coef_ / self.se_))
 
     def _family(self, y: Any, sample_weight: Any) -> Additive:
-        time, event = check_survival(y)
-        return Additive(time, event, check_weights(sample_weight, len(time)))
+        return Additive(self._check_outcome(y), check_weights(sample_weight, len(y)))
 
     def _finish(self, data: Data, y: Any, intercept: float) -> None:
         self._fit_baseline(AdditiveBaseline, data.family, data.X)
-        self._se = np.empty(0) if self.lam_ else self._sandwich_errors(data.X, cast(Additive, data.family))
+        self._se = np.empty(0) if self.lam_ else self._sandwich_errors(data)
 
-    def _sandwich_errors(self, X: np.ndarray, family: Additive) -> np.ndarray:
+    def _sandwich_errors(self, data: Data) -> np.ndarray:
         """The square roots of the diagonal of V^-1 B V^-1 / n; NaN for a constant column or a singular V."""
-        samples, varies = family.samples, self.scale_ > 0
+        X, family = data.X, cast(Additive, data.family)
+        samples, varies = family.samples, np.zeros(X.shape[1], dtype=bool)
+        varies[data.allowed] = ((self.scale_ > 0) & samples.varies(X))[data.allowed]
         z = samples.arrange(((X[:, varies] - self.mean_[varies]) / self.scale_[varies]).T)
         derivatives = Derivatives(family.loss())
         derivatives.evaluate(np.zeros(samples.width))

@@ -1,9 +1,34 @@
 """Genes and residuals less what the covariates explain, so that a gene cannot pass by echoing one."""
 
+from typing import Any, NamedTuple, Self
+
 import numpy as np
 from scipy.linalg import orth
 
+from survsel.checks.outcome import check_outcome, is_survival
+
 _NEGLIGIBLE = 1e-10  # a column that keeps less of its length than this has only rounding left
+
+
+class TestedOutcome(NamedTuple):
+    """An outcome as a test of the genes takes it. Competing events are censoring for the event's hazard.
+
+    A residual has mean 0 whenever a patient entered, but its variance depends on that, and so may the genes.
+    `entry` is therefore adjusted for. It has one column, or none.
+    """
+
+    y: Any
+    strata: np.ndarray | None
+    entry: np.ndarray
+
+    @classmethod
+    def of(cls, y: Any) -> Self:
+        none = np.empty((len(y), 0))
+        if not is_survival(y):
+            return cls(y, None, none)
+        outcome = check_outcome(y)._replace(competing=None)
+        strata = None if outcome.stratum is None else outcome.stratum_numbers()
+        return cls(outcome.pack(), strata, none if outcome.entry is None else outcome.entry[:, None])
 
 
 class Adjustment:

@@ -1,7 +1,7 @@
 """What every method shares: a linear score over named columns."""
 
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any, ClassVar, cast
 
 import numpy as np
 import pandas as pd
@@ -12,9 +12,19 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from survsel.checks.inputs import check_genes, check_same_order, check_width, labels, take_columns
-from survsel.checks.outcome import check_binary, check_survival, is_survival
-from survsel.methods.baseline_hazards import AdditiveBaseline, CoxBaseline, check_times
+from survsel.checks.outcome import DESIGNS, Survival, check_binary, check_outcome, is_survival, refuse_designs
+from survsel.methods.baseline_hazards import AdditiveBaseline, CoxBaseline
+from survsel.methods.competing import fit_other_cause
 from survsel.methods.concordance import concordance
+from survsel.methods.strata import (
+    NO_STRATA,
+    BaselineKind,
+    Stratum,
+    check_strata,
+    incidence,
+    strata_of,
+    survival,
+)
 from survsel.solver.families import Cox, Family, Logistic
 from survsel.solver.risk_sets import RiskSets
 from survsel.wording import count, some
@@ -29,14 +39,24 @@ class Summary(str):
 def likelihood_of(y: Any) -> Family:
     """Cox's loss for a survival outcome, and the logistic loss for two classes."""
     if is_survival(y):
-        return Cox(*check_survival(y), np.ones(len(y)))
+        return Cox(check_outcome(y), np.ones(len(y)))
     return Logistic(check_binary(y)[1], np.ones(len(y)))
 
 
 def describe_samples(family: Family) -> str:
-    """``120 samples, 45 events``."""
+    """``120 samples, 45 events``, and then any designs."""
     samples = family.samples
-    return f"{count(len(samples), 'sample')}, {count(int(samples.event.sum()), family.event_noun)}"
+    parts = [count(len(samples), "sample"), count(int(samples.event.sum()), family.event_noun)]
+    if isinstance(samples, RiskSets):
+        outcome = samples.outcome
+        if outcome.competing is not None:
+            parts.append(count(int(outcome.competing[samples.order].sum()), "competing event"))
+        if outcome.stratum is not None:
+            n_strata = len(np.unique(outcome.stratum[samples.order]))
+            parts.append(f"{n_strata:,} {'stratum' if n_strata == 1 else 'strata'}")
+        if outcome.entry is not None:
+            parts.append("delayed entry")
+    return ", ".join(parts)
 
 
 class LinearModel(BaseEstimator):
@@ -129,10 +149,11 @@ class LinearModel(BaseEstimator):
         # A name that training had twice is asked for twice, and so refused.
         return check_genes(take_columns(X, self._names[self._names.isin(self._names[positions])]))[0]
 
-    def _score(self, X: Any) -> np.ndarray:
+    def _score(self, X: Any, coef: np.ndarray | None = None) -> np.ndarray:
         check_is_fitted(self)
-        used = np.flatnonzero(self.coef_)
-        return self._centred(self._columns(X, used), used) @ self.coef_[used]
+        coef = self.coef_ if coef is None else coef
+        used = np.flatnonzero(coef)
+        return self._centred(self._columns(X, used), used) @ coef[used]
 
     def _training_score(self, X: np.ndarray) -> np.ndarray:
         used = np.flatnonzero(self.coef_)
@@ -176,63 +197,97 @@ class BinaryModel(ClassifierMixin, LinearModel):
 class SurvivalFunction:
     """One patient's curve, as scikit-survival gives them: call it with times, or plot `y` against `x`."""
 
-    baseline: CoxBaseline | AdditiveBaseline
+    stratum: Stratum
     score: float
-    follow_up: float
+    competing_score: float
 
     def __call__(self, times: ArrayLike) -> np.ndarray:
-        survival = _survival_within(self.follow_up, self.baseline, np.array([self.score]), times)[0]
-        return survival if np.ndim(times) else survival[0]
+        free = self.stratum.chances(np.array([self.score]), times, np.array([self.competing_score]))[0, 0]
+        return free if np.ndim(times) else free[0]
 
     @property
     def x(self) -> np.ndarray:
-        return np.union1d(self.baseline.times, self.follow_up)
+        baseline, follow_up, _, competing = self.stratum
+        return np.union1d(np.append(baseline.times, [] if competing is None else competing.times), follow_up)
 
     @property
     def y(self) -> np.ndarray:
         return self(self.x)
 
 
-def _survival_within(
-    follow_up: float, baseline: CoxBaseline | AdditiveBaseline, score: np.ndarray, times: ArrayLike
-) -> np.ndarray:
-    return np.where(check_times(times) <= follow_up, baseline.survival(score, times), np.nan)
-
-
 class SurvivalModel(LinearModel):
-    """Survival is `baseline_.survival(slope_ * score, times)`. The slope is 1 unless refitted."""
+    """Each of `strata_` turns ``slope_ * score`` into absolute risks. The slope is 1 unless refitted.
 
-    baseline_: CoxBaseline | AdditiveBaseline
-    follow_up_: float
+    With competing events, the other cause's score is ``(X - mean_) @ competing_coef_``.
+    """
+
+    designs: ClassVar[tuple[str, ...]] = tuple(DESIGNS)  # the outcome's further fields that it allows for
+    strata_: dict[str, Stratum]
+    competing_coef_: np.ndarray | None = None
     slope_ = 1.0
+
+    @property
+    def baseline_(self) -> CoxBaseline | AdditiveBaseline:
+        """The baseline hazard of a model without strata."""
+        if NO_STRATA not in self.strata_:
+            raise AttributeError("A stratified model has no one baseline_. Each of strata_ has its own.")
+        return self.strata_[NO_STRATA].baseline
+
+    @property
+    def follow_up_(self) -> float:
+        """The last time in the training data."""
+        return max(stratum.follow_up for stratum in self.strata_.values())
 
     def predict(self, X: Any) -> np.ndarray:
         """The risk score, of shape (n,): higher is worse, and 0 is the training mean."""
         return self._score(X)
 
-    def predict_survival(self, X: Any, times: ArrayLike) -> np.ndarray:
-        """The chance of being event-free, of shape (n, len(times)).
+    def predict_survival(self, X: Any, times: ArrayLike, strata: ArrayLike | None = None) -> np.ndarray:
+        """The chance of being free of any event, a competing one too, of shape (n, len(times)).
 
-        It is NaN past `follow_up_`, the last training time, since the data say nothing about later ones.
+        It is NaN past the stratum's last training time, since the data say nothing about later ones.
+        A stratified model needs `strata`: a label for each patient, or one for them all.
         """
-        score = self._score(X)
-        return _survival_within(self.follow_up_, self.baseline_, self.slope_ * score, times)
+        score, competing_score = self._scores(X, strata)
+        return survival(self.strata_, score, times, strata, competing_score)
 
-    def predict_survival_function(self, X: Any) -> np.ndarray:
+    def predict_incidence(self, X: Any, times: ArrayLike, strata: ArrayLike | None = None) -> np.ndarray:
+        """The chance of having had the event, likewise. Without competing events it is 1 - survival."""
+        score, competing_score = self._scores(X, strata)
+        return incidence(self.strata_, score, times, strata, competing_score)
+
+    def predict_survival_function(self, X: Any, strata: ArrayLike | None = None) -> np.ndarray:
         """A function of time for each patient, in the form that scikit-survival's scorers ask for."""
-        scores = self._score(X) * self.slope_
-        return np.array([SurvivalFunction(self.baseline_, score, self.follow_up_) for score in scores])
+        scores = self._scores(X, strata)
+        patients = zip(check_strata(self.strata_, strata, len(scores[0])), *scores, strict=True)
+        return np.array([SurvivalFunction(self.strata_[label], *own) for label, *own in patients])
 
     def score(self, X: Any, y: np.ndarray) -> float:
         """Harrell's concordance of the risk score."""
         check_same_order(X, y=y)
-        check_survival(y)
+        check_outcome(y)
         return concordance(y, self.predict(X))
 
+    def _check_outcome(self, y: Any) -> Survival:
+        refuse_designs(y, type(self).__name__, self.designs)
+        return check_outcome(y)
+
+    def _scores(self, X: Any, strata: ArrayLike | None) -> tuple[np.ndarray, np.ndarray]:
+        """What the baselines take: the linear predictors of the event, and of any competing one."""
+        check_same_order(X, strata=strata)
+        score = self._score(X) * self.slope_
+        return score, 0 * score if self.competing_coef_ is None else self._score(X, self.competing_coef_)
+
     def _fit_baseline(
-        self, baseline: type[CoxBaseline] | type[AdditiveBaseline], family: Family, X: np.ndarray
+        self, kind: BaselineKind, family: Family, X: np.ndarray, unpenalized: np.ndarray | None = None
     ) -> None:
-        """Set `baseline_` and `follow_up_` from the training data, once the coefficients are kept."""
-        risk_sets = cast(RiskSets, family.samples)
-        self.baseline_ = baseline.fit(risk_sets, self.slope_ * self._training_score(X))
-        self.follow_up_ = float(risk_sets.time.max())
+        """Set `strata_` from the training data, once the coefficients are kept.
+
+        A competing cause is modelled on the `unpenalized` columns, which are by default the covariates.
+        """
+        samples, self.competing_coef_, competing_score = cast(RiskSets, family.samples), None, None
+        if samples.outcome.competing is not None:
+            columns = self.covariates_ if unpenalized is None else unpenalized
+            self.competing_coef_ = fit_other_cause(X, columns, cast(Cox, family))
+            competing_score = self._centred(X[:, columns], columns) @ self.competing_coef_[columns]
+        self.strata_ = strata_of(kind, samples, self.slope_ * self._training_score(X), competing_score)

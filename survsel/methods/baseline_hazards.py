@@ -19,15 +19,25 @@ class CoxBaseline(NamedTuple):
     log_hazard: np.ndarray
 
     @classmethod
-    def fit(cls, risk_sets: RiskSets, score: np.ndarray) -> CoxBaseline:
-        """`score` is in the user's row order."""
+    def fit(cls, risk_sets: RiskSets, score: np.ndarray) -> list[CoxBaseline]:
+        """One for each stratum. `score` is in the user's row order."""
         events = risk_sets.sum_at_same_time(risk_sets.weight * risk_sets.event)
-        rows = risk_sets.distinct_times()
-        rows = rows[events[rows] > 0]
-        log_increments = np.log(events[rows]) - risk_sets.log_sum_exp(risk_sets.arrange(score))[rows]
-        return cls(risk_sets.time[rows], np.logaddexp.accumulate(log_increments))
+        log_sums = risk_sets.log_sum_exp(risk_sets.arrange(score))
+        return [
+            cls(risk_sets.time[rows], np.logaddexp.accumulate(np.log(events[rows]) - log_sums[rows]))
+            for rows in (rows[events[rows] > 0] for rows in risk_sets.distinct_times())
+        ]
 
-    def survival(self, score: np.ndarray, times: ArrayLike) -> np.ndarray:
+    def log_steps(self, times: np.ndarray) -> np.ndarray:
+        """The log of the hazard at each of these sorted times, which include all its own."""
+        steps, before = np.full(len(times), -np.inf), np.append(-np.inf, self.log_hazard)[:-1]
+        with np.errstate(divide="ignore"):
+            own = self.log_hazard + np.log(-np.expm1(before - self.log_hazard))
+        steps[np.searchsorted(times, self.times)] = own
+        return steps
+
+    def survival(self, score: np.ndarray, times: ArrayLike, start: float = 0.0) -> np.ndarray:
+        """The hazard is 0 until the first event, so an earlier `start` changes nothing."""
         passed = np.searchsorted(self.times, check_times(times), side="right")
         log_hazard = np.append(-np.inf, self.log_hazard)[passed]
         return np.exp(-np.exp(np.minimum(score[:, None] + log_hazard, 700.0)))
@@ -41,20 +51,29 @@ class AdditiveBaseline(NamedTuple):
     slope: np.ndarray
 
     @classmethod
-    def fit(cls, risk_sets: RiskSets, score: np.ndarray) -> AdditiveBaseline:
-        """`score` is in the user's row order."""
-        rows, weight = risk_sets.distinct_times(), risk_sets.weight
-        times, slope = risk_sets.time[rows], -risk_sets.mean(risk_sets.arrange(score))[rows]
-        jumps = (risk_sets.sum_at_same_time(weight * risk_sets.event) / risk_sets.sum(weight))[rows]
-        return cls(times, np.cumsum(jumps + slope * np.diff(times, prepend=0.0)), slope)
+    def fit(cls, risk_sets: RiskSets, score: np.ndarray) -> list[AdditiveBaseline]:
+        """One for each stratum. `score` is in the user's row order."""
+        weight, slope = risk_sets.weight, -risk_sets.mean(risk_sets.arrange(score))
+        at_risk = np.maximum(risk_sets.sum(weight), 1e-300)
+        jumps = risk_sets.sum_at_same_time(weight * risk_sets.event) / at_risk
+        baselines = []
+        for rows in risk_sets.distinct_times():
+            times = risk_sets.time[rows]
+            hazard = np.cumsum(jumps[rows] + slope[rows] * np.diff(times, prepend=0.0))
+            baselines.append(cls(times, hazard, slope[rows]))
+        return baselines
 
-    def survival(self, score: np.ndarray, times: ArrayLike) -> np.ndarray:
-        """The hazard can be negative, so each patient's cumulative hazard is its running maximum."""
-        at = np.minimum(check_times(times), self.times[-1])
+    def survival(self, score: np.ndarray, times: ArrayLike, start: float = 0.0) -> np.ndarray:
+        """The hazard can be negative, so each patient's cumulative hazard is its running maximum.
+
+        A score adds to the hazard from `start`, the first entry, on.
+        """
+        at = np.clip(check_times(times), start, self.times[-1])
         passed = np.searchsorted(self.times, at, side="right")
-        knots, hazard = np.append(0.0, self.times), np.append(0.0, self.hazard)
-        now = hazard[passed] + (at - knots[passed]) * np.append(self.slope, 0.0)[passed] + score[:, None] * at
-        highest = np.maximum.accumulate(hazard + score[:, None] * knots, axis=1)
+        knots, hazard = np.append(start, self.times), np.append(0.0, self.hazard)
+        now = hazard[passed] + (at - knots[passed]) * np.append(self.slope, 0.0)[passed]
+        now = now + score[:, None] * (at - start)
+        highest = np.maximum.accumulate(hazard + score[:, None] * (knots - start), axis=1)
         return np.exp(-np.maximum(now, highest[:, passed]))
 
 

@@ -9,7 +9,8 @@ from sklearn.base import clone
 from survsel.checks.inputs import check_genes, check_same_order, find_covariates
 from survsel.errors import RefusalError
 from survsel.methods.additive import AdditiveHazards
-from survsel.methods.base import LinearModel, SurvivalModel
+from survsel.methods.base import LinearModel, SurvivalModel, likelihood_of
+from survsel.methods.baseline_hazards import CoxBaseline
 from survsel.methods.cox import PenalizedCox
 from survsel.methods.coxboost import CoxBoost
 from survsel.methods.logistic import PenalizedLogistic
@@ -89,6 +90,10 @@ class WithCovariates(SurvivalModel):
     def __init__(self, selector: SurvivalModel, unpenalized: Sequence[str | int] = ()) -> None:
         self.selector, self.unpenalized = selector, unpenalized
 
+    @property
+    def designs(self) -> tuple[str, ...]:  # type: ignore[override]
+        return self.selector.designs
+
     def fit(self, X: Any, y: np.ndarray) -> Self:
         """Select among the genes of X, of shape (n, n_features), then weigh their score."""
         check_same_order(X, y=y)
@@ -108,7 +113,8 @@ class WithCovariates(SurvivalModel):
         )
         self._keep(names, coef, mean, sd, covariates)
         self._separating = np.delete(np.arange(len(coef)), covariates)[first._separating]
-        self.baseline_, self.follow_up_, self._lines = second.baseline_, second.follow_up_, first._describe()
+        self._lines = first._describe()
+        self._fit_baseline(CoxBaseline, likelihood_of(y), values)
         return self
 
     def _describe(self) -> list[str]:

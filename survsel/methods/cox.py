@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from survsel.checks.inputs import check_weights
-from survsel.checks.outcome import check_survival
 from survsel.methods.base import SurvivalModel
 from survsel.methods.baseline_hazards import CoxBaseline
 from survsel.methods.penalized import LASSO, Data, PenalizedModel
@@ -19,6 +18,7 @@ class PenalizedCox(PenalizedModel, SurvivalModel):
 
     Cross-validation maximises Verweij and van Houwelingen's log-likelihood. The automatic grid has 100
     lambdas, from the smallest that selects nothing down to 0.01 of it (1e-4 with more samples than genes).
+    The outcome may have strata, delayed entry and competing events.
 
     Parameters
     ----------
@@ -36,6 +36,9 @@ class PenalizedCox(PenalizedModel, SurvivalModel):
         How tied event times enter the likelihood.
     unpenalized : column names or positions
         Covariates that are always in the model.
+    penalty_factor : array of shape (n_features,), or dict or Series by column name, optional
+        Multiplies each column's penalty, as in glmnet: 0 is no penalty, and infinity leaves the column out.
+        A column that is not named gets 1. The factors are rescaled to a mean of 1.
     standardize : bool
         Penalise the coefficients of z-scored genes. They are returned on the scale of X either way.
     n_lams : int
@@ -58,6 +61,10 @@ class PenalizedCox(PenalizedModel, SurvivalModel):
         The criterion (`loss`, lower is better) and its `se` for each repeat, lambda and shape tried.
     follow_up_ : float
         The last time in the training data. Survival beyond it is not predicted.
+    strata_ : dict
+        Each stratum's `baseline` hazard and `follow_up`, by its label, which is "" without strata.
+    competing_coef_ : array of shape (n_features,), or None
+        The Cox model of the competing events, on the `unpenalized` columns (all columns, with ``lam=0``).
     """
 
     def __init__(
@@ -70,6 +77,7 @@ class PenalizedCox(PenalizedModel, SurvivalModel):
         rule: str = "min",
         ties: str = "efron",
         unpenalized: Sequence[str | int] = (),
+        penalty_factor: Any = None,
         standardize: bool = True,
         n_lams: int | None = None,
         lam_min_ratio: float | None = None,
@@ -83,6 +91,7 @@ class PenalizedCox(PenalizedModel, SurvivalModel):
             cv_repeats=cv_repeats,
             rule=rule,
             unpenalized=unpenalized,
+            penalty_factor=penalty_factor,
             standardize=standardize,
             n_lams=n_lams,
             lam_min_ratio=lam_min_ratio,
@@ -92,8 +101,7 @@ class PenalizedCox(PenalizedModel, SurvivalModel):
         self.ties = ties
 
     def _family(self, y: Any, sample_weight: Any) -> Cox:
-        time, event = check_survival(y)
-        return Cox(time, event, check_weights(sample_weight, len(time)), self.ties)
+        return Cox(self._check_outcome(y), check_weights(sample_weight, len(y)), self.ties)
 
     def _finish(self, data: Data, y: Any, intercept: float) -> None:
-        self._fit_baseline(CoxBaseline, data.family, data.X)
+        self._fit_baseline(CoxBaseline, data.family, data.X, None if self.lam_ else data.allowed)

@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from survsel.checks.inputs import check_genes, check_same_order, find_covariates
-from survsel.checks.outcome import check_survival
 from survsel.errors import RefusalError
 from survsel.methods.base import SurvivalModel, describe_samples
 from survsel.methods.baseline_hazards import CoxBaseline
 from survsel.solver.blocks import BlockSolver
 from survsel.solver.families import Cox
 from survsel.solver.folds import Folds
-from survsel.solver.kernels.losses import RESIDUAL, hessian_products, new_state, values_at
+from survsel.solver.kernels.losses import hessian_products, new_state, values_at
+from survsel.solver.kernels.state import RESIDUAL
 from survsel.solver.null_model import fit_null_model
 from survsel.solver.standardize import Design
 from survsel.solver.threads import one_thread
@@ -77,12 +77,9 @@ class CoxBoost(SurvivalModel):
         if not isinstance(steps, numbers.Integral) or steps < 0:
             raise RefusalError(f"n_steps and max_steps must be whole numbers of at least 0, not {steps!r}.")
         check_same_order(X, y=y)
-        time, event = check_survival(y)
-        values, names = check_genes(X, len(time))
-        covariates, family = (
-            find_covariates(self.unpenalized, values, names),
-            Cox(time, event, np.ones(len(time))),
-        )
+        family = Cox(self._check_outcome(y), np.ones(len(y)))
+        values, names = check_genes(X, len(y))
+        covariates = find_covariates(self.unpenalized, values, names)
         folds = Folds(family, values, self.cv, 1, self.random_state) if self.n_steps is None else None
         design = Design(values, family, None if folds is None else folds.train, covariates, standardized=True)
 

@@ -18,7 +18,7 @@ from sklearn.utils import check_random_state
 from survsel.checks.inputs import check_genes, check_same_order, find_columns, labels, refuse_collinear
 from survsel.checks.outcome import TooFewEventsError, is_survival
 from survsel.errors import RefusalError
-from survsel.methods.adjustment import Adjustment
+from survsel.methods.adjustment import Adjustment, TestedOutcome
 from survsel.methods.cox import PenalizedCox
 from survsel.methods.imputation import MeanImputer
 from survsel.methods.logistic import PenalizedLogistic
@@ -27,6 +27,7 @@ from survsel.methods.saddlepoint import correlation_z, two_sided
 from survsel.solver.families import Family
 from survsel.solver.leave_out import residuals_without
 from survsel.solver.penalties import ElasticNet
+from survsel.solver.ridge import centre_within
 from survsel.solver.threads import one_thread
 
 FEWEST_EVENTS = 3  # for cross-validation
@@ -51,6 +52,7 @@ def discover(X: Any, y: Any, covariates: Sequence[str | int] = (), random_state:
     X : array or DataFrame of shape (n, n_features)
         Missing values get their column's mean. A gene's outliers are clipped.
     y : survival outcome, or labels of two classes, of shape (n,)
+        It may have strata and delayed entry. With competing events, the hazard is that of the one cause.
     covariates : column names or positions
         Columns of X to adjust for. They are not tested.
     random_state : int, RandomState or None
@@ -65,18 +67,21 @@ def discover(X: Any, y: Any, covariates: Sequence[str | int] = (), random_state:
         constant, or follows from the covariates, has z = 0 and p-value 1, and does not count as a test.
     """
     check_same_order(X, y=y)
+    y, strata, entry = TestedOutcome.of(y)
     estimator = PenalizedCox if is_survival(y) else PenalizedLogistic
     model = estimator(PENALTY, n_lams=40, lam_min_ratio=0.01, random_state=random_state)
     family = model._family(y, None)
     genes, gene_names, clinical = _split_columns(X, covariates, len(y))
     if family.n_informative(family.samples.weight) < FEWEST_EVENTS:
         raise TooFewEventsError(f"Testing genes needs at least {FEWEST_EVENTS} {family.fewest_needed}.")
-    adjustment = Adjustment(clinical)
+    adjustment = Adjustment(np.hstack([clinical, entry]), strata)
     tested = adjustment.apply(genes).any(axis=0) & (adjustment.degrees_of_freedom > 1)
     table = pd.DataFrame({"z": 0.0, "p_value": 1.0, "q_value": 1.0, "q_adjusted": 1.0}, index=gene_names)
     leader = np.arange(len(gene_names))
     if tested.any():
-        genes = adjustment.apply(_clip_outliers(genes[:, tested]))
+        genes = genes[:, tested]
+        centre_within(strata, genes)
+        genes = adjustment.apply(_clip_outliers(genes))
         residuals, refit = _residuals_of_refits(genes, clinical, y, model, family)
         one_gene, adjusted = _test(genes, adjustment.apply(residuals.T).T, refit, adjustment)
         z, p_value = _combine(one_gene, adjusted, _are_coexpressed(genes, adjustment, random_state))

@@ -29,6 +29,9 @@ class PenalizedLogistic(PenalizedModel, BinaryModel):
         The best lambda, or the largest within one standard error of it.
     unpenalized : column names or positions
         Covariates that are always in the model.
+    penalty_factor : array of shape (n_features,), or dict or Series by column name, optional
+        Multiplies each column's penalty, as in glmnet: 0 is no penalty, and infinity leaves the column out.
+        A column that is not named gets 1. The factors are rescaled to a mean of 1.
     standardize : bool
         Penalise the coefficients of z-scored genes. They are returned on the scale of X either way.
     n_lams : int

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
+from survsel.checks.outcome import refuse_designs
 from survsel.errors import RefusalError
 from survsel.methods.single_gene import SummedScoreModel, run_tests
 from survsel.solver.univariate import UnivariateCox
@@ -42,6 +43,7 @@ class Marsa(SummedScoreModel):
         A row per step: its `phase`, the `gene` that left or joined, and then `n_genes` and `r2`.
     """
 
+    designs = ("entry", "competing")  # R-squared would count the variance between strata as explained
     r2_: float
     _candidates: np.ndarray
     _backward: list[Step]
@@ -55,6 +57,7 @@ class Marsa(SummedScoreModel):
             raise RefusalError(
                 f"n_candidates must be a whole number of at least 1, not {self.n_candidates!r}."
             )
+        refuse_designs(y, "Marsa", self.designs)
         tests = run_tests(X, y, self.ties)
         ranked = np.argsort(-tests.statistic, kind="stable")[: self.n_candidates]
         candidates = self._candidates = ranked[tests.coef[ranked] != 0]

@@ -23,7 +23,7 @@ from survsel.methods.distillation import distil
 from survsel.methods.logistic import PenalizedLogistic
 from survsel.methods.penalized import Data, PenalizedModel
 from survsel.solver.folds import Folds
-from survsel.solver.ridge import Components, RidgeFits, regress_out
+from survsel.solver.ridge import Components, RidgeFits, centre_within, regress_out
 from survsel.solver.threads import one_thread
 
 # The share clipped off each end of a gene. Ridge gains from little more than "high or low", while a few
@@ -84,7 +84,7 @@ class Panel(LinearModel):
 
         bounds = wide if weight > 0.5 else narrow.or_where_flat(wide)
         z, mean, sd = clipped_z_scores(data.X, bounds)
-        free = _take_covariates(z, data.covariates)
+        free = _take_covariates(z, data)
         on_free = regress_out(z, free)  # only what the covariates do not already say is distilled
         coef[data.covariates] = 0.0
         if self.max_genes is not None:
@@ -127,7 +127,8 @@ class CoxPanel(Panel, SurvivalModel):
 
     The dense model is a mean of ridge and the Lasso, weighted by cross-validation, on genes clipped at their
     training percentiles. Forward selection then finds the genes that best reproduce its score. They are
-    markers of that score, not discoveries: other genes would often do as well.
+    markers of that score, not discoveries: other genes would often do as well. The outcome may have strata,
+    delayed entry and competing events, as for `PenalizedCox`.
 
     Parameters
     ----------
@@ -196,7 +197,7 @@ class LogisticPanel(Panel, BinaryModel):
 def _average_ridge(data: Data, bounds: Bounds, folds: Folds) -> _Ridge:
     """Weigh each lambda by its cross-validated likelihood, which is steadier than taking the best."""
     family, z = data.family, clipped_z_scores(data.X, bounds)[0]
-    free = _take_covariates(z, data.covariates)
+    free = _take_covariates(z, data)
     components = Components(z, free if family.has_intercept else free[:, :-1])
     fits = RidgeFits(components, family, np.vstack([family.samples.weight, folds.train]))
     thetas, losses = [], []
@@ -221,8 +222,12 @@ def _fit_lasso(lasso: PenalizedModel, data: Data, y: Any, bounds: Bounds, folds:
     return lasso._training_score(clipped)
 
 
-def _take_covariates(z: np.ndarray, covariates: np.ndarray) -> np.ndarray:
-    """Return the covariates' columns and then a constant, and leave zeros in their place."""
-    free = np.column_stack([z[:, covariates], np.ones(len(z))])
-    z[:, covariates] = 0.0
+def _take_covariates(z: np.ndarray, data: Data) -> np.ndarray:
+    """Return the covariates' columns and then a constant, and leave zeros in their place.
+
+    With strata only differences within them count, so all the columns are first centred there.
+    """
+    centre_within(data.family.samples.stratum, z)
+    free = np.column_stack([z[:, data.covariates], np.ones(len(z))])
+    z[:, data.covariates] = 0.0
     return free

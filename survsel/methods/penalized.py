@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from survsel.checks.inputs import check_genes, check_same_order, find_covariates
+from survsel.checks.inputs import check_genes, check_penalty_factor, check_same_order, find_covariates
 from survsel.checks.outcome import TooFewEventsError
 from survsel.errors import RefusalError
 from survsel.methods.base import LinearModel, describe_samples
@@ -36,6 +36,20 @@ class Data(NamedTuple):
     names: pd.Index | None
     covariates: np.ndarray
     family: Family
+    penalty_factor: np.ndarray | None = None
+
+    @property
+    def unpenalized(self) -> np.ndarray:
+        """The covariates, and any genes whose penalty factor is 0."""
+        if self.penalty_factor is None:
+            return self.covariates
+        return np.union1d(self.covariates, np.flatnonzero(self.penalty_factor == 0))
+
+    @property
+    def allowed(self) -> np.ndarray:
+        """All the columns, less any whose penalty factor is infinite."""
+        columns = np.arange(self.X.shape[1])
+        return columns if self.penalty_factor is None else columns[np.isfinite(self.penalty_factor)]
 
 
 class PenalizedModel(LinearModel):
@@ -50,6 +64,7 @@ class PenalizedModel(LinearModel):
         cv_repeats: int = 1,
         rule: str = "min",
         unpenalized: Sequence[str | int] = (),
+        penalty_factor: Any = None,
         standardize: bool = True,
         n_lams: int | None = None,
         lam_min_ratio: float | None = None,
@@ -57,6 +72,7 @@ class PenalizedModel(LinearModel):
         random_state: Any = 0,
     ) -> None:
         self.penalty, self.lam, self.unpenalized, self.standardize = penalty, lam, unpenalized, standardize
+        self.penalty_factor = penalty_factor
         self.cv, self.cv_repeats, self.rule, self.random_state = cv, cv_repeats, rule, random_state
         self.n_lams, self.lam_min_ratio, self.early_stopping = n_lams, lam_min_ratio, early_stopping
 
@@ -65,7 +81,7 @@ class PenalizedModel(LinearModel):
         """Tune and fit on X of shape (n, n_features). A sample of weight 0 is left out."""
         lams = self._check_parameters()
         data = self._check_data(X, y, sample_weight)
-        no_penalty = (lams is not None and not lams.any()) or len(data.covariates) == data.X.shape[1]
+        no_penalty = (lams is not None and not lams.any()) or len(data.unpenalized) == data.X.shape[1]
         has_choice = not isinstance(self.lam, numbers.Real) or len(self.penalty.shapes) > 1
         folds = None
         if has_choice and not no_penalty:
@@ -155,8 +171,15 @@ class PenalizedModel(LinearModel):
         if no_penalty and p > max(n, 1000):
             raise RefusalError(f"{count(p, 'column')} need a penalty on {count(n, 'sample')}. Use lam=None.")
         fold_weights = None if folds is None or isinstance(self.penalty, Ridge) else folds.train
-        covariates = np.arange(p) if no_penalty else data.covariates
-        design = Design(data.X, data.family, fold_weights, covariates, standardized=self.standardize)
+        free = data.allowed if no_penalty else data.unpenalized
+        design = Design(
+            data.X,
+            data.family,
+            fold_weights,
+            free,
+            standardized=self.standardize,
+            penalty_factor=data.penalty_factor,
+        )
         fit = Continuation(design, self.penalty, _ALL_SAMPLES)
         if fit.needed_ridge:
             warn("The unpenalised columns are singular or separate the outcome, so they got a slight ridge.")
@@ -237,7 +260,8 @@ class PenalizedModel(LinearModel):
                 "sample_weight leaves no events, or one class only. At least 1 of each is needed."
             )
         covariates = find_covariates(self.unpenalized, values, names, family.samples.order)
-        return Data(values, names, covariates, family)
+        factor = check_penalty_factor(self.penalty_factor, names, values.shape[1], covariates)
+        return Data(values, names, covariates, family, factor)
 
     def _describe(self) -> list[str]:
         if not self.lam_:

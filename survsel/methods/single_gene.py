@@ -11,7 +11,7 @@ from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from survsel.checks.inputs import check_genes, check_same_order, find_columns, labels
-from survsel.checks.outcome import check_survival
+from survsel.checks.outcome import check_outcome
 from survsel.errors import RefusalError
 from survsel.methods.base import SurvivalModel, describe_samples
 from survsel.methods.baseline_hazards import CoxBaseline
@@ -39,10 +39,9 @@ class GeneTests(NamedTuple):
 
 def run_tests(X: Any, y: np.ndarray, ties: str) -> GeneTests:
     check_same_order(X, y=y)
-    time, event = check_survival(y)
-    n = len(time)
+    outcome, n = check_outcome(y), len(y)
     values, names = check_genes(X, n)
-    cox = UnivariateCox(Cox(time, event, np.ones(n), ties))
+    cox = UnivariateCox(Cox(outcome, np.ones(n), ties))
     fits, null = cox.fit(values), cox.fit(np.zeros((n, 1))).value[0]
     informative = (fits.sd > 0) & ((fits.information > 1e-12) | (fits.slope != 0))
     sd = np.where(informative, fits.sd, np.inf)
@@ -62,6 +61,7 @@ def single_gene_cox(X: Any, y: np.ndarray, *, ties: str = "efron") -> pd.DataFra
     ----------
     X : array or DataFrame of shape (n, n_genes)
     y : survival outcome of shape (n,)
+        It may have strata and delayed entry. With competing events, the hazard is that of the one cause.
     ties : {"efron", "breslow"}
 
     Returns
@@ -97,7 +97,7 @@ class SummedScoreModel(SurvivalModel):
         self._sizes = describe_samples(tests.cox.family)
         fit = tests.cox.fit(self._training_score(tests.X)[:, None])
         self.slope_ = float(fit.slope[0] / (fit.sd[0] or 1.0))
-        self._fit_baseline(CoxBaseline, tests.cox.family, tests.X)
+        self._fit_baseline(CoxBaseline, tests.cox.family, tests.X, covariates[:0])
 
 
 class SingleGeneTest(TransformerMixin, SummedScoreModel):

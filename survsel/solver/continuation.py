@@ -81,7 +81,7 @@ class Continuation:
         if scores.max() <= 1e-12 * score_scale.max():  # no gene can ever enter
             return 1.0
         curvature = self._solver.curvature[0] * design.relative_curvature[:-1]
-        if self.penalty.has_convex_pilot or design.standardized:  # else a gene's scale counts too
+        if self.penalty.has_convex_pilot or design.has_one_curvature:  # else a gene's own counts too
             scores, curvature = scores[close], curvature[close]
         kind, pilot = self.penalty.pilot
         shapes = {pilot} if self.penalty.kind == MUB else {pilot, *self.penalty.shapes}

@@ -18,7 +18,8 @@ from survsel.solver.kernels.block import (
 )
 from survsel.solver.kernels.jit import ZERO, inlined, inner, kernel
 from survsel.solver.kernels.linalg import add_multiple, copy, dots, factorize, solve_factorized
-from survsel.solver.kernels.losses import ETA, LARGE_ETA, RESIDUAL, SAMPLE_WEIGHT, Loss, is_no_worse
+from survsel.solver.kernels.losses import LARGE_ETA, Loss, is_no_worse
+from survsel.solver.kernels.state import ETA, RESIDUAL, SAMPLE_WEIGHT
 from survsel.solver.kernels.working_set import (
     BETA,
     COLUMN_ROW,
@@ -59,9 +60,10 @@ def _penalize(
     for j in range(n_active):
         beta, scale = genes[BETA, j], genes[PENALTY_SCALE, j]
         value, ridge, curvature = mub_terms(max(scale * abs(beta), 1e-100), sigma, tau)
-        factor = scale * scale / n_samples
-        value, ridge, curvature = value / n_samples, ridge * factor, curvature * factor
-        if genes[PENALTY_WEIGHT, j] == 0:
+        weight = genes[PENALTY_WEIGHT, j] / n_samples
+        factor = scale * scale * weight
+        value, ridge, curvature = value * weight, ridge * factor, curvature * factor
+        if weight == 0:
             ridge = curvature = genes[RIDGE, j]
             value = ridge * beta * beta / 2
         penalty += value

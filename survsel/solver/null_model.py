@@ -46,7 +46,7 @@ def fit_null_model(solver: BlockSolver) -> Block:
 def _is_singular(design: Design) -> bool:
     if len(design.covariates) < 2:
         return False
-    columns = design.columns[design.rows(design.covariates[design.sd[design.covariates] > 0])]
+    columns = design.columns[design.rows(design.covariates[design.score_scale[0, design.covariates] > 0])]
     columns /= np.linalg.norm(columns, axis=1, keepdims=True)
     return np.linalg.matrix_rank(columns @ columns.T, hermitian=True) < len(columns)
 

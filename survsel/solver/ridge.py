@@ -11,7 +11,8 @@ from scipy.linalg import eigh
 from scipy.optimize import minimize, root
 
 from survsel.solver.families import Family
-from survsel.solver.kernels.losses import RESIDUAL, new_state, values_at
+from survsel.solver.kernels.losses import new_state, values_at
+from survsel.solver.kernels.state import RESIDUAL
 
 _FINITE_RIDGE = 1e-10  # keeps an unpenalised column with monotone likelihood finite
 _MOST_STEPS = 5000
@@ -54,6 +55,14 @@ def regress_out(genes: np.ndarray, free: np.ndarray) -> np.ndarray:
     if free.shape[1]:
         genes -= free.astype(genes.dtype) @ slopes
     return slopes
+
+
+def centre_within(strata: np.ndarray | None, columns: np.ndarray) -> None:
+    """Take each stratum's means off the columns, if there are strata. Their baselines absorb the change."""
+    if strata is not None:
+        order = np.argsort(strata, kind="stable")
+        for rows in np.split(order, np.flatnonzero(np.diff(strata[order])) + 1):
+            columns[rows] -= columns[rows].mean(axis=0, dtype=float)
 
 
 class RidgeFits:

@@ -5,7 +5,7 @@ import numpy as np
 from survsel.solver.continuation import Continuation
 from survsel.solver.folds import Folds
 from survsel.solver.path import Path, warn
-from survsel.solver.ridge import Components, RidgeFits
+from survsel.solver.ridge import Components, RidgeFits, centre_within
 from survsel.solver.tuning import CONVEX_MARGIN, PATIENCE, Curves
 
 _N_LAMS = 50
@@ -25,9 +25,10 @@ class RidgeProblem:
         multiple = np.sqrt(design.score_scale[0] / design.penalty_scale[0]) * inverse_sd
         multiple[design.unpenalized] = 0.0
         self._multiple, self._free = multiple[:-1], design.unpenalized[design.unpenalized < X.shape[1]]
-        self._free_multiple = inverse_sd[self._free]
+        self._free_multiple = inverse_sd[self._free] * (design.score_scale[0, self._free] > 0)
 
         genes = X - design.mean[:-1]
+        centre_within(self._family.samples.stratum, genes)
         genes[self._family.samples.restore(self._family.samples.weight) == 0] = 0.0
         free = np.column_stack([genes[:, self._free] * self._free_multiple, np.ones(len(X))])
         genes *= self._multiple

@@ -21,7 +21,7 @@ class Screen:
         self._score_scale[:, design.covariates] = 0.0
         self.null_scores = design.scores(residuals) * self._score_scale
         self._priority = np.abs(self.null_scores)
-        if concave and not design.standardized:  # a flat gene enters sooner: see `Problem.entry_score`
+        if concave and not design.has_one_curvature:  # a flat gene enters sooner: see `Problem.entry_score`
             flatness = design.typical_curvature / design.relative_curvature[:-1]
             self._score_scale *= np.sqrt(np.maximum(flatness, 1.0))
         self._fewest_candidates = np.zeros(len(loss_rows), dtype=int)

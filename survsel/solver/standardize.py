@@ -3,8 +3,8 @@
 import numpy as np
 
 from survsel.solver.families import Family
+from survsel.solver.kernels.by_gene import TILE, room_for_sums
 from survsel.solver.kernels.linalg import aligned
-from survsel.solver.kernels.risk_sums import TILE
 from survsel.solver.kernels.tiles import copy_columns, flatten, standardize
 
 _CONSTANT = 1e-12  # a fold that keeps less of a gene's variance than this sees a constant
@@ -29,7 +29,8 @@ class Design:
         `score_scale` puts its score in the units of lambda. A column for which it is 0 stays out of that
         fit, as one that is constant there does.
     relative_curvature : array of shape (n_genes + 1,)
-        The loss's curvature in the penalty's units, relative to that along a z-score.
+        The loss's curvature in the penalty's units, relative to that along a z-score. If all genes have the
+        same, the design `has_one_curvature`.
     single : array of shape (n, n_genes + 1)
         The z-scores in single precision.
     columns : array with a row for each column that `rows` has been asked for
@@ -44,15 +45,22 @@ class Design:
         covariates: np.ndarray,
         *,
         standardized: bool,
+        penalty_factor: np.ndarray | None = None,
     ) -> None:
         samples = family.samples
-        self.family, self.n_genes, self.standardized = family, X.shape[1], standardized
+        self.family, self.n_genes = family, X.shape[1]
         self.loss = family.loss(None if fold_weights is None else np.vstack([samples.weight, fold_weights]))
         self.covariates, self.penalized = covariates, np.delete(np.arange(self.n_genes), covariates)
         self.unpenalized = np.append(covariates, self.n_genes) if family.has_intercept else covariates
         self._X = flatten(X, samples.order)
-        self._set_scales(*self._standardize())
+        self._set_scales(*self._standardize(), standardized)
+        self.has_one_curvature = standardized and penalty_factor is None
+        if penalty_factor is not None:
+            self._weigh_penalties(penalty_factor)
+        self.typical_curvature = 1.0 if self.has_one_curvature else float(np.median(self.relative_curvature))
         self.skewed = self._rescale_skewed(X, covariates) if len(covariates) else covariates
+        if samples.stratum is not None:  # the baselines absorb a covariate that is constant in each stratum
+            self.score_scale[:, covariates[~samples.varies(X[:, covariates])]] = 0.0
 
         self.columns = aligned(self.n_genes + 1, samples.width)
         self.columns[0, : len(samples)] = 1.0
@@ -105,19 +113,20 @@ class Design:
         moments, variance = np.zeros((2, n_columns)), np.ones((n_fits, n_columns))
         curvature = np.ones((n_fits if self.family.penalizes_by_curvature else 0, n_columns))
         tile, scratch = aligned(n, TILE), aligned(3, TILE)
-        standardize(self._X, self.loss, tile, scratch, self.single, moments, variance, curvature)
+        room = room_for_sums(self.loss.layout, self.family.samples.width) if len(curvature) else None
+        standardize(self._X, self.loss, tile, scratch, self.single, moments, variance, curvature, room)
         moments[1, -1] = 1.0
         self.mean, self.sd = self._centre_and_divisor = moments
         return variance, curvature
 
-    def _set_scales(self, variance: np.ndarray, curvature: np.ndarray) -> None:
+    def _set_scales(self, variance: np.ndarray, curvature: np.ndarray, standardized: bool) -> None:
         varies = (variance > _CONSTANT) & (self.sd > 0)
-        if self.standardized:
+        if standardized:
             scale = np.sqrt(np.maximum(variance, _CONSTANT, out=variance), out=variance)
         else:
             scale = np.tile(1 / np.where(self.sd > 0, self.sd, 1.0), (len(variance), 1))
         if self.family.penalizes_by_curvature:
-            scale *= self.family.coefficient_scale(self.loss, standardized=self.standardized)
+            scale *= self.family.coefficient_scale(self.loss, standardized=standardized)
             varies &= curvature > _CONSTANT
             self.score_scale = varies * scale / np.maximum(curvature, _CONSTANT)
             self.relative_curvature = np.ones(self.n_genes + 1)
@@ -125,9 +134,14 @@ class Design:
             self.score_scale = varies / scale
             self.relative_curvature = 1 / scale[0] ** 2
         self.penalty_scale = scale
-        self.typical_curvature = 1.0 if self.standardized else float(np.median(self.relative_curvature))
         self.score_scale[:, -1] = 0.0
         self.score_scale[:, self.unpenalized] = varies[:, self.unpenalized]
+
+    def _weigh_penalties(self, penalty_factor: np.ndarray) -> None:
+        """Multiply each gene's penalty by its factor. An infinite one keeps the gene out."""
+        genes, factor = self.penalized, penalty_factor[self.penalized]
+        self.score_scale[:, genes] /= factor
+        self.relative_curvature[genes] /= np.where(np.isinf(factor), 1.0, factor)
 
     def _rescale_skewed(self, X: np.ndarray, covariates: np.ndarray) -> np.ndarray:
         """Standardise skewed covariates by their median and typical deviation, and return which those are.

@@ -6,10 +6,7 @@ import numpy as np
 from scipy.optimize import brentq
 
 from survsel.solver.families import Cox, Derivatives
-from survsel.solver.kernels.jit import inner, kernel
-from survsel.solver.kernels.linalg import aligned
-from survsel.solver.kernels.losses import EFRON_SHARE, MASS, SAMPLE_WEIGHT, TARGET, Loss
-from survsel.solver.kernels.risk_sums import (
+from survsel.solver.kernels.by_gene import (
     COX_TERMS_END,
     INFORMATION,
     SCORE,
@@ -17,7 +14,14 @@ from survsel.solver.kernels.risk_sums import (
     TILE,
     VALUE,
     cox_terms_by_gene,
+    cox_terms_by_steps,
+    room_for_sums,
 )
+from survsel.solver.kernels.jit import inner, kernel
+from survsel.solver.kernels.linalg import aligned
+from survsel.solver.kernels.losses import Loss
+from survsel.solver.kernels.risk_sums import N_TIES
+from survsel.solver.kernels.state import EFRON_SHARE, MASS, SAMPLE_WEIGHT, TARGET
 from survsel.solver.kernels.tiles import Matrix, flatten, load_tile
 
 # More places in `terms`. A slope lies between LOW and HIGH, and is never tried beyond LIMIT.
@@ -41,11 +45,14 @@ class UnivariateCox:
     def __init__(self, family: Cox) -> None:
         self.family, self._loss = family, family.loss()
         self._tile, self._terms = aligned(len(family.samples), TILE), aligned(END)
+        self._room = room_for_sums(family.layout, family.samples.width)
 
     def fit(self, X: np.ndarray, start: float = 0.0, last_step: float = 1e-7) -> UnivariateFits:
         """A Newton step below `last_step` is the last, so a slope is within about its square."""
         out, matrix = np.empty((6, X.shape[1])), flatten(X, self.family.samples.order)
-        any_at_limit = _fit_all(matrix, self._loss, start, last_step, self._tile, self._terms, out)
+        any_at_limit = _fit_all(
+            matrix, self._loss, start, last_step, self._tile, self._room, self._terms, out
+        )
         fits = UnivariateFits(out[0], out[1], out[2], out[3], out[4])
         if any_at_limit:
             steep = np.flatnonzero(out[5])
@@ -92,11 +99,12 @@ def _fit_all(
     start: float,
     last_step: float,
     tile: np.ndarray,
+    room: np.ndarray | None,
     terms: np.ndarray,
     out: np.ndarray,
 ) -> bool:
     """Fill `out` with the fields of `UnivariateFits`, then flags for the slopes that LIMIT held back."""
-    rows, any_at_limit = loss.table[0], False
+    rows, ties, any_at_limit = loss.table[0], loss.layout[1 : 1 + loss.layout[0, N_TIES]], False
     for first in range(0, X.n_genes, TILE):
         count = load_tile(X, first, rows[SAMPLE_WEIGHT], tile, terms[MEAN:], terms[SD:])
         largest = terms[HIGH:]
@@ -111,7 +119,12 @@ def _fit_all(
             terms[SLOPE + j] = min(max(start, -limit), limit) if terms[SD + j] else 0.0
         width = (count + 15) // 16 * 16
         for steps in range(201):
-            cox_terms_by_gene(loss.ties, rows[TARGET], rows[MASS], rows[EFRON_SHARE], tile, width, terms)
+            if room is None:
+                cox_terms_by_gene(ties, rows[TARGET], rows[MASS], rows[EFRON_SHARE], tile, width, terms)
+            else:
+                cox_terms_by_steps(
+                    loss.layout, rows[TARGET], rows[MASS], rows[EFRON_SHARE], tile, room, terms
+                )
             if steps == 200 or not _step(terms, count, last_step):
                 break
         for j in range(count):

@@ -13,17 +13,13 @@ from tests import brute_force as bf
 R = bf.stored("models")
 
 
-def case_id(case):
-    return "-".join(str(value) for value in case.values() if not isinstance(value, list))
-
-
 def r_problem(case):
     X, table = bf.reference_data()
     y = ss.surv(table["time"], table["class" if case["model"] == "logistic" else "event"])
     return X.to_numpy(), y, table["weight"].to_numpy() if case["weighted"] else np.ones(len(y))
 
 
-@pytest.mark.parametrize("case", R["unpenalised"], ids=case_id)
+@pytest.mark.parametrize("case", R["unpenalised"], ids=bf.case_id)
 def test_equals_coxph_and_glm_at_lambda_0(case):
     X, y, weight = r_problem(case)
     model = bf.estimator(case["model"], lam=0).fit(
@@ -33,7 +29,7 @@ def test_equals_coxph_and_glm_at_lambda_0(case):
     assert_allclose(ours, case["coef"], atol=1e-6, rtol=0)
 
 
-@pytest.mark.parametrize("case", R["penalised"], ids=case_id)
+@pytest.mark.parametrize("case", R["penalised"], ids=bf.case_id)
 def test_objective_is_no_worse_than_glmnets(case):
     X, y, weight = r_problem(case)
     name, a, free = case["model"], case["l1_ratio"], case["free"]
@@ -80,7 +76,7 @@ def test_additive_fits_equal_ahaz():
         assert_allclose(ss.AdditiveHazards(lam=lam, standardize=False).fit(X, y).coef_, coef, atol=1e-6)
 
 
-@pytest.mark.parametrize("case", bf.stored("coxboost")["cases"], ids=case_id)
+@pytest.mark.parametrize("case", bf.stored("coxboost")["cases"], ids=bf.case_id)
 def test_coxboost_equals_rs(case):
     X, y, _ = r_problem({"model": "efron", "weighted": False})
     for steps, coef in zip(case["steps"], case["coef"], strict=True):

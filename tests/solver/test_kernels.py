@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import survsel as ss
+from survsel.checks.outcome import unpack
 from survsel.solver import penalties
 from survsel.solver.families import Additive, Cox, Derivatives, Logistic
 from survsel.solver.kernels import vecmath
@@ -16,21 +17,28 @@ def family_of(model, y, weight):
     if model == "logistic":
         return Logistic(y["event"], weight)
     if model == "additive":
-        return Additive(y["time"], y["event"], weight)
-    return Cox(y["time"], y["event"], weight, model)
+        return Additive(unpack(y), weight)
+    return Cox(unpack(y), weight, model)
 
 
 @pytest.mark.parametrize("model", bf.MODELS)
-@given(seed=st.integers(0, 10_000), huge=st.booleans())
-def test_losses_match_their_definitions_and_finite_differences(model, seed, huge):
+@given(
+    seed=st.integers(0, 10_000),
+    huge=st.booleans(),
+    designs=st.sampled_from([(), *bf.DESIGNS]),
+    tied=st.booleans(),
+)
+def test_losses_match_their_definitions_and_finite_differences(model, seed, huge, designs, tied):
     rng, n = np.random.default_rng(seed), 21
-    _, y = bf.synthetic(seed, n=n)
+    y = bf.with_designs(bf.synthetic(seed, n=n, tied=tied)[1], designs, seed)
     weight, eta, direction = rng.uniform(0.2, 2, n), rng.normal(size=n), rng.normal(size=n)
     if huge and model != "additive":
         eta += rng.choice([-3000, -700, 0, 0, 250, 3000], n)
+    elif model != "additive" and designs:  # where a difference of two sums would cancel
+        eta += rng.choice([-200, -40, 0, 0, 0, 40, 200], n)
     in_fold = weight * (rng.random(n) > 0.2)
     family = family_of(model, y, weight)
-    samples, y["time"] = family.samples, y["time"] / family.time_unit
+    samples, y = family.samples, bf.in_time_units(y, family.time_unit)
     loss = family.loss(samples.arrange(in_fold)[None])
     at, above, below = (Derivatives(loss) for _ in range(3))
     value = at.evaluate(samples.arrange(eta))

@@ -2,17 +2,19 @@
 
 import numpy as np
 
+from survsel.checks.outcome import Survival
 from survsel.errors import RefusalError
 from survsel.solver.families.base import Criterion, Family, GridDefaults
 from survsel.solver.kernels.losses import ADDITIVE, Loss
-from survsel.solver.risk_sets import RiskSets
+from survsel.solver.risk_sets import RiskSets, risk_sets
 
 
 class Additive(Family):
     """``beta'V beta / 2 - b'beta``, written in terms of eta = Z beta.
 
     The first term is half the time integral of eta's sum of squares about its mean in the risk set, and the
-    second is eta's product with the null model's martingale residuals. Time is in units of its mean.
+    second is eta's product with the null model's martingale residuals. The unit of time is the mean
+    time at risk.
     """
 
     kind = ADDITIVE
@@ -22,9 +24,10 @@ class Additive(Family):
     penalizes_by_curvature = True  # Lin and Lv's V_jj
     samples: RiskSets
 
-    def __init__(self, time: np.ndarray, event: np.ndarray, weight: np.ndarray) -> None:
-        self.samples = samples = RiskSets(time, event, weight)
-        self.time_unit = samples.weight @ samples.time / samples.weight.sum()
+    def __init__(self, outcome: Survival, weight: np.ndarray) -> None:
+        self.samples = samples = risk_sets(outcome, weight, at_all_times=True)
+        self.layout = samples.layout(efron=False)
+        self.time_unit = samples.weight @ samples.time_at_risk / samples.weight.sum()
         if self.time_unit == 0:
             raise RefusalError("Every time is 0, so nobody is ever at risk. Check the time column.")
 
@@ -45,7 +48,7 @@ class Additive(Family):
         """A coefficient is a rate. Standardising puts it in units of each fit's own mean time."""
         if not standardized:
             return 1 / self.time_unit
-        mean_time = loss.weight @ self.samples.time / loss.weight.sum(axis=1)
+        mean_time = loss.weight @ self.samples.time_at_risk / loss.weight.sum(axis=1)
         return np.maximum(mean_time / self.time_unit, 1e-12)[:, None]
 
     def criterion(self, train: np.ndarray, test: np.ndarray, repeat: np.ndarray) -> Criterion:

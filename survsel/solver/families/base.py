@@ -5,18 +5,9 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from survsel.solver.kernels.losses import (
-    EFRON_SHARE,
-    MASS,
-    RESIDUAL,
-    SAMPLE_WEIGHT,
-    TARGET,
-    Loss,
-    hessian_products,
-    new_state,
-    values_at,
-)
-from survsel.solver.kernels.risk_sums import NO_TIES
+from survsel.solver.kernels.losses import Loss, hessian_products, new_state, values_at
+from survsel.solver.kernels.risk_sums import NO_RISK_SETS
+from survsel.solver.kernels.state import EFRON_SHARE, MASS, RESIDUAL, SAMPLE_WEIGHT, TARGET
 from survsel.solver.samples import Samples
 
 
@@ -43,7 +34,7 @@ class Family(ABC):
     penalizes_by_curvature: ClassVar[bool] = False
 
     samples: Samples
-    ties = NO_TIES
+    layout = NO_RISK_SETS
     time_unit = 1.0  # eta is the model's own linear predictor times this
 
     @abstractmethod
@@ -86,7 +77,7 @@ class Family(ABC):
         table = np.empty((len(weights), 4, self.samples.width))
         table[:, SAMPLE_WEIGHT], table[:, EFRON_SHARE] = weights, share
         table[:, TARGET], table[:, MASS] = target / total, mass / total
-        return Loss(self.kind, self.ties, table)
+        return Loss(self.kind, self.layout, table)
 
 
 class Derivatives:

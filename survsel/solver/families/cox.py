@@ -2,10 +2,12 @@
 
 import numpy as np
 
+from survsel.checks.outcome import Survival
 from survsel.errors import RefusalError
 from survsel.solver.families.base import Criterion, Family, x_log_y
-from survsel.solver.kernels.losses import COX, EFRON_SHARE, MASS, Loss
-from survsel.solver.risk_sets import RiskSets
+from survsel.solver.kernels.losses import COX, Loss
+from survsel.solver.kernels.state import EFRON_SHARE, MASS
+from survsel.solver.risk_sets import RiskSets, risk_sets
 
 _SATURATED = 0.01  # the share of the null deviance that is left
 
@@ -14,18 +16,23 @@ class Cox(Family):
     """``sum over events i of w_i (log(sum over j at risk of w_j exp(eta_j)) - eta_i) / sum_i w_i``.
 
     Under Efron's method the k-th of d tied events sees a risk set that has lost (k - 1) / d of each of them.
+    A competing event counts as censoring, so the hazard is that of the one cause.
     """
 
     kind = COX
     title = "Cox model"
     samples: RiskSets
 
-    def __init__(self, time: np.ndarray, event: np.ndarray, weight: np.ndarray, ties: str = "efron") -> None:
+    def __init__(self, outcome: Survival, weight: np.ndarray, ties: str = "efron") -> None:
         if ties not in ("efron", "breslow"):
             raise RefusalError(f"ties must be 'efron' or 'breslow', not {ties!r}.")
-        self.samples, self._efron = RiskSets(time, event, weight), ties == "efron"
-        if self._efron:
-            self.ties = self.samples.tied_events
+        self.samples, self._efron = risk_sets(outcome, weight), ties == "efron"
+        self.layout = self.samples.layout(efron=self._efron)
+
+    def other_cause(self) -> Cox:
+        """The same loss for the competing events."""
+        samples, ties = self.samples, "efron" if self._efron else "breslow"
+        return Cox(samples.outcome.other_cause(), samples.restore(samples.weight), ties)
 
     def loss_terms(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray | float]:
         target, groups = weights * self.samples.event, self.samples.tied_events

@@ -6,7 +6,8 @@ import numpy as np
 
 from survsel.solver.kernels.jit import inlined, inner
 from survsel.solver.kernels.linalg import add_multiple, copy, copy_rows
-from survsel.solver.kernels.losses import ETA, RESIDUAL, SAMPLE_WEIGHT, SCRATCH, Loss, any_beyond
+from survsel.solver.kernels.losses import Loss, any_beyond
+from survsel.solver.kernels.state import ETA, RESIDUAL, SAMPLE_WEIGHT, SCRATCH
 from survsel.solver.kernels.working_set import (
     BETA,
     COLUMN_ROW,

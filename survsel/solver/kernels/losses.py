@@ -10,15 +10,25 @@ import numpy as np
 
 from survsel.solver.kernels.jit import inlined, inner, kernel, scalar
 from survsel.solver.kernels.linalg import aligned, copy, copy_rows
-from survsel.solver.kernels.risk_sums import largest_in_risk_sets, sum_over_risk_sets, sum_over_times_at_risk
+from survsel.solver.kernels.risk_sums import shift_risk_sets, sum_over_risk_sets, sum_over_times_at_risk
+from survsel.solver.kernels.state import (
+    DIAGONAL,
+    ETA,
+    HAZARD,
+    INVERSE_SUM,
+    IS_SHIFTED,
+    MASS,
+    RESIDUAL,
+    RISK,
+    SAMPLE_WEIGHT,
+    SCRATCH,
+    SET_SHIFT,
+    TARGET,
+)
 from survsel.solver.kernels.vecmath import EXP_LIMIT, exp, log
 
 COX, ADDITIVE, LOGISTIC = range(3)
 
-# The rows of a fit's `state`, which has a column for each sample. The first four define its loss.
-SAMPLE_WEIGHT, TARGET, MASS, EFRON_SHARE = range(4)
-# `evaluate_loss` reads ETA. It leaves minus the gradient in RESIDUAL, and what the Hessian needs in the rest.
-ETA, RESIDUAL, RISK, INVERSE_SUM, HAZARD, DIAGONAL, DECAY, SCRATCH = range(4, 12)
 LARGE_ETA = 0.4 * EXP_LIMIT  # below this, a ratio of two values of exp(eta) is still in range
 _TINY = 1e-290  # keeps an empty risk set from dividing by zero
 
@@ -27,7 +37,7 @@ class Loss(NamedTuple):
     """One loss under several weightings of the samples. A fold gives its held-out samples no weight."""
 
     kind: int
-    ties: np.ndarray  # (groups, 2) the start and stop of the events that Efron's method averages
+    layout: np.ndarray  # of the risk sets: see risk_sums.py
     table: np.ndarray  # (weightings, 4, n) the first rows of the state
 
     @property
@@ -45,18 +55,18 @@ def new_state(loss: Loss, spare_rows: int = 0) -> np.ndarray:
 
 
 @inlined
-def evaluate_loss(kind: int, ties: np.ndarray, state: np.ndarray) -> float:
+def evaluate_loss(kind: int, layout: np.ndarray, state: np.ndarray) -> float:
     """Return the loss at state[ETA], and bring the rest of the state up to date."""
     if kind == LOGISTIC:
         return _logistic_loss(state)
     if kind == COX:
-        return _cox_loss(ties, state)
-    return _additive_loss(ties, state)
+        return _cox_loss(layout, state)
+    return _additive_loss(layout, state)
 
 
 @inner
 def hessian_product(
-    kind: int, ties: np.ndarray, state: np.ndarray, vector: np.ndarray, out: np.ndarray
+    kind: int, layout: np.ndarray, state: np.ndarray, vector: np.ndarray, out: np.ndarray
 ) -> None:
     """Multiply a vector by the Hessian in eta, at the point last evaluated."""
     risk, inverse_sum, hazard, diagonal = state[RISK], state[INVERSE_SUM], state[HAZARD], state[DIAGONAL]
@@ -66,10 +76,10 @@ def hessian_product(
         return
     for i in range(len(out)):
         out[i] = risk[i] * vector[i]
-    sum_over_risk_sets(ties, state[EFRON_SHARE], state[DECAY], out)
+    sum_over_risk_sets(layout, state, out)
     for i in range(len(out)):
         out[i] = hazard[i] * _product_first(out[i], inverse_sum[i])
-    sum_over_times_at_risk(ties, state[EFRON_SHARE], state[DECAY], out)
+    sum_over_times_at_risk(layout, state, out)
     for i in range(len(out)):
         out[i] = diagonal[i] * vector[i] - risk[i] * out[i]
 
@@ -97,19 +107,20 @@ def _logistic_loss(state: np.ndarray) -> float:
 
 
 @inner
-def _cox_loss(ties: np.ndarray, state: np.ndarray) -> float:
+def _cox_loss(layout: np.ndarray, state: np.ndarray) -> float:
     weight, target, mass, eta = state[SAMPLE_WEIGHT], state[TARGET], state[MASS], state[ETA]
     residual, risk, expected, sums = state[RESIDUAL], state[RISK], state[DIAGONAL], state[SCRATCH]
-    value, state[DECAY, 0] = 0.0, 1.0
+    value = state[IS_SHIFTED, 0] = 0.0
     if any_beyond(LARGE_ETA, eta, weight):  # measure each eta from the largest in its risk set
-        largest_in_risk_sets(ties, weight, eta, sums, state[DECAY])
+        shift_risk_sets(layout, state)
         for i in range(len(eta)):
-            value += (mass[i] - target[i]) * sums[i]
-            residual[i] = eta[i] - sums[i]
+            value += (target[i] - mass[i]) * state[SET_SHIFT, i]
+            risk[i], residual[i] = weight[i], eta[i] + state[SET_SHIFT, i]
         eta = residual
-    for i in range(len(eta)):
-        risk[i] = weight[i] * exp(eta[i])
-    _expected_events(ties, state)
+    else:
+        for i in range(len(eta)):
+            risk[i] = weight[i] * exp(eta[i])
+    _expected_events(layout, state)
     for i in range(len(eta)):
         value += mass[i] * log(sums[i] + _TINY) - target[i] * eta[i]
     for i in range(len(eta)):
@@ -118,13 +129,13 @@ def _cox_loss(ties: np.ndarray, state: np.ndarray) -> float:
 
 
 @inner
-def _additive_loss(ties: np.ndarray, state: np.ndarray) -> float:
+def _additive_loss(layout: np.ndarray, state: np.ndarray) -> float:
     """Its Hessian is Cox's at eta = 0, with time at risk in place of events."""
     target, eta, residual, product = state[TARGET], state[ETA], state[RESIDUAL], state[SCRATCH]
-    value, state[DECAY, 0] = 0.0, 1.0
+    value = 0.0
     copy(state[SAMPLE_WEIGHT], state[RISK])
-    _expected_events(ties, state)
-    hessian_product(np.intp(ADDITIVE), ties, state, eta, product)
+    _expected_events(layout, state)
+    hessian_product(np.intp(ADDITIVE), layout, state, eta, product)
     for i in range(len(eta)):
         value += (product[i] / 2 - target[i]) * eta[i]
         residual[i] = target[i] - product[i]
@@ -132,16 +143,16 @@ def _additive_loss(ties: np.ndarray, state: np.ndarray) -> float:
 
 
 @inner
-def _expected_events(ties: np.ndarray, state: np.ndarray) -> None:
+def _expected_events(layout: np.ndarray, state: np.ndarray) -> None:
     """From RISK: the risk sets' sums in SCRATCH, the HAZARD, and each row's expected events in DIAGONAL."""
     mass, risk, sums = state[MASS], state[RISK], state[SCRATCH]
     inverse_sum, hazard, expected = state[INVERSE_SUM], state[HAZARD], state[DIAGONAL]
     copy(risk, sums)
-    sum_over_risk_sets(ties, state[EFRON_SHARE], state[DECAY], sums)
+    sum_over_risk_sets(layout, state, sums)
     for i in range(len(sums)):
         inverse_sum[i] = 1 / (sums[i] + _TINY)
         hazard[i] = expected[i] = mass[i] * inverse_sum[i]
-    sum_over_times_at_risk(ties, state[EFRON_SHARE], state[DECAY], expected)
+    sum_over_times_at_risk(layout, state, expected)
     for i in range(len(sums)):
         expected[i] *= risk[i]
 
@@ -175,7 +186,7 @@ def _evaluate_each(
         if m < len(states) or loss_rows[m] != loss_rows[m - 1]:
             copy_rows(loss.table[loss_rows[m]], state)
         copy(etas[picks[m]], state[ETA])
-        out[m] = evaluate_loss(loss.kind, loss.ties, state)
+        out[m] = evaluate_loss(loss.kind, loss.layout, state)
 
 
 def values_at(
@@ -193,4 +204,4 @@ def values_at(
 @kernel
 def hessian_products(loss: Loss, state: np.ndarray, vectors: np.ndarray, out: np.ndarray) -> None:
     for m in range(len(vectors)):
-        hessian_product(loss.kind, loss.ties, state, vectors[m], out[m])
+        hessian_product(loss.kind, loss.layout, state, vectors[m], out[m])

@@ -6,7 +6,7 @@ import numpy as np
 
 from survsel.solver.kernels.jit import inner
 from survsel.solver.kernels.linalg import dots
-from survsel.solver.kernels.losses import RESIDUAL
+from survsel.solver.kernels.state import RESIDUAL
 from survsel.solver.kernels.working_set import (
     BETA,
     COLUMN_ROW,

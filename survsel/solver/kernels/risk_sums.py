@@ -1,27 +1,40 @@
 """The compiled sums over risk sets, for samples in the order of `RiskSets`.
 
-`ties` holds the start and stop of each group of events that Efron's method averages, and a row's `share`
-is how much of its group has left its risk set. Without `ties`, a risk set is read at its last row.
+A `layout` is a table of pairs of row numbers: a heading, then the ties, then the steps.
 
-Where exp(eta) would overflow, each row's values are divided by the largest exp(eta) in its risk set.
-`decay[i]` then converts a sum from the scale of row i - 1 to that of row i. Nothing comes before row 0,
-so `decay[0]` tells which case holds: it is 0 for such sums, and 1 for plain ones.
+- The ties are the start and stop of each group of events that Efron's method averages. A row's EFRON_SHARE is
+  how much of its group has left its risk set. Without ties, a risk set is read at its last row.
+- A step adds one row to a running total, and then the total to another row. Either may be NOBODY, and both
+  together start a new total. The same steps, backwards, give the transpose. See `solver/runs.py`.
+- In a *nested* layout each risk set is all the rows up to its own, so a plain running sum does for the steps.
+
+Where exp(eta) would overflow, the state IS_SHIFTED: each risk set is divided by its largest exp(eta).
 """
 
 import numpy as np
 
-from survsel.solver.kernels.jit import inner, scalar
-from survsel.solver.kernels.vecmath import exp, log
-
-NO_TIES = np.empty((0, 2), dtype=np.int64)
-TILE = 64  # genes that a pass over the whole matrix takes at once, so that its loops vectorise across them
-
-# Where `cox_terms_by_gene` keeps each number of a tile's genes. Constant offsets into one flat array show
-# the compiler that they cannot overlap. S0, S1 and S2 are the risk set's sums of exp(eta) times 1, z and
-# z^2, and the last three are those sums before a group of tied events.
-SLOPE, VALUE, SCORE, INFORMATION, _S0, _S1, _S2, _BEFORE0, _BEFORE1, _BEFORE2, COX_TERMS_END = range(
-    0, 11 * TILE, TILE
+from survsel.solver.kernels.jit import inner, kernel, scalar
+from survsel.solver.kernels.state import (
+    EFRON_SHARE,
+    ETA,
+    IS_SHIFTED,
+    SAMPLE_SHIFT,
+    SAMPLE_WEIGHT,
+    SET_SHIFT,
+    SUMMANDS,
 )
+from survsel.solver.kernels.vecmath import exp
+
+NOBODY = -1  # as an index it is the last row, which a layout that is not nested keeps empty
+N_TIES, IS_NESTED = 0, 1  # the heading
+FORWARD, TRANSPOSED = np.intp(0), np.intp(1)
+NO_RISK_SETS = np.zeros((1, 2), dtype=np.int64)
+_LOWEST = -1e300
+
+
+def pack_layout(ties: np.ndarray, steps: np.ndarray, *, nested: bool) -> np.ndarray:
+    """One table, since each further array slows the kernels' calls and their compilation."""
+    return np.concatenate([[[len(ties), nested]], ties, steps], dtype=np.int64)
 
 
 @scalar
@@ -33,134 +46,102 @@ def _running(total: float, a: float, b: float, c: float, d: float) -> tuple[floa
 
 
 @inner
-def sum_over_risk_sets(ties: np.ndarray, share: np.ndarray, decay: np.ndarray, values: np.ndarray) -> None:
+def sum_over_risk_sets(layout: np.ndarray, state: np.ndarray, values: np.ndarray) -> None:
     """Replace each value by the sum over its row's risk set."""
-    total, plain = 0.0, decay[0] == 1
-    if plain:
+    total, share, shifted = 0.0, state[EFRON_SHARE], state[IS_SHIFTED, 0] > 0
+    if shifted or not layout[0, IS_NESTED]:
+        _take_steps(layout, state, values, FORWARD)
+    else:
         for block in range(len(values) // 4):
             i = 4 * block
             values[i], values[i + 1], values[i + 2], total = _running(
                 total, values[i], values[i + 1], values[i + 2], values[i + 3]
             )
             values[i + 3] = total
-    else:
-        for i in range(len(values)):
-            total = values[i] = values[i] + decay[i] * total
-    for group in range(len(ties) - 1, -1, -1):  # backwards, as a group reads the row before it
-        start, stop = ties[group, 0], ties[group, 1]
-        without = values[start - 1] * (1.0 if plain else decay[start]) if start else 0.0
-        within = values[stop - 1]
+    for group in range(layout[0, N_TIES], 0, -1):  # backwards, as a group may read the row before it
+        start, stop = layout[group, 0], layout[group, 1]
+        before = start - layout[0, IS_NESTED]  # the row that has the risk set without the group
+        without, within = values[before] if before >= 0 else 0.0, values[stop - 1]
+        if shifted:
+            without *= exp(state[SET_SHIFT, start] - state[SET_SHIFT, before])
         for i in range(start, stop):
             values[i] = within + share[i] * (without - within)
 
 
 @inner
-def sum_over_times_at_risk(
-    ties: np.ndarray, share: np.ndarray, decay: np.ndarray, values: np.ndarray
-) -> None:
+def sum_over_times_at_risk(layout: np.ndarray, state: np.ndarray, values: np.ndarray) -> None:
     """The transpose of `sum_over_risk_sets`: the sum over the rows in whose risk sets a row is."""
-    total, plain = 0.0, decay[0] == 1
-    for group in range(len(ties)):
-        start, stop = ties[group, 0], ties[group, 1]
+    total, share, shifted = 0.0, state[EFRON_SHARE], state[IS_SHIFTED, 0] > 0
+    for group in range(1, layout[0, N_TIES] + 1):
+        start, stop = layout[group, 0], layout[group, 1]
+        before = start - layout[0, IS_NESTED]
         without = within = 0.0
         for i in range(start, stop):
             without += share[i] * values[i]
             within += values[i]
             values[i] = 0.0
         values[stop - 1] = within - without
-        if start:
-            values[start - 1] += without * (1.0 if plain else decay[start])
-    if plain:
+        if shifted:
+            without *= exp(state[SET_SHIFT, start] - state[SET_SHIFT, before])
+        if before >= 0:
+            values[before] += without
+    if shifted or not layout[0, IS_NESTED]:
+        _take_steps(layout, state, values, TRANSPOSED)
+    else:
         for block in range(len(values) // 4):
             i = max(len(values) - 4 - 4 * block, 0)
             values[i + 3], values[i + 2], values[i + 1], total = _running(
                 total, values[i + 3], values[i + 2], values[i + 1], values[i]
             )
             values[i] = total
-    else:
-        for i in range(len(values) - 1, -1, -1):
-            values[i] += total
-            total = decay[i] * values[i]
 
 
 @inner
-def largest_in_risk_sets(
-    ties: np.ndarray, weight: np.ndarray, eta: np.ndarray, largest: np.ndarray, decay: np.ndarray
-) -> None:
-    """Find the largest eta in each row's risk set, and the `decay` for sums that are relative to it."""
-    so_far, group, stop = -1e300, 0, 0
-    for i in range(len(eta)):
-        before = so_far
-        if i == stop:  # tied events join the risk set together
-            tied = group < len(ties) and ties[group, 0] == i
-            stop = ties[group, 1] if tied else i + 1
-            group += tied
-            for joining in range(i, stop):
-                if weight[joining] > 0:
-                    so_far = max(so_far, eta[joining])
-        largest[i], decay[i] = so_far, exp(before - so_far)
-    decay[0] = 0.0
+def _take_steps(layout: np.ndarray, state: np.ndarray, values: np.ndarray, way: int) -> None:
+    """Replace the values by their sums along the steps, going FORWARD or TRANSPOSED."""
+    first, shifted, summands = layout[0, N_TIES] + 1, state[IS_SHIFTED, 0] > 0, state[SUMMANDS]
+    for i in range(len(values)):
+        summands[i], values[i] = values[i], 0.0
+    total, scale = 0.0, _LOWEST  # if shifted, the total is in units of exp(scale)
+    for number in range(len(layout) - first):
+        step = np.uintp(len(layout) - 1 - number if way else first + number)
+        source, target = layout[step, way], layout[step, 1 - way]
+        if source & target == NOBODY:
+            total, scale = 0.0, _LOWEST
+        elif not shifted:
+            total += summands[source]
+            values[target] += total
+        else:
+            shift = _LOWEST if source == NOBODY else state[SAMPLE_SHIFT + way, source]
+            ratio = exp(-abs(shift - scale))
+            total = total * ratio + summands[source] if shift > scale else total + summands[source] * ratio
+            scale = max(scale, shift)
+            values[target] += total * exp(min(scale + state[SET_SHIFT - way, target], 0.0))
+    if not layout[0, IS_NESTED]:
+        values[NOBODY] = 0.0
 
 
 @inner
-def risk_set_variances(
-    weight: np.ndarray, mass: np.ndarray, tile: np.ndarray, scratch: np.ndarray, out: np.ndarray
-) -> None:
-    """For each gene of a tile, the sum over the risk sets of `mass` times its variance there."""
-    sums, squares, integral, at_risk = scratch[0], scratch[1], scratch[2], 0.0
-    for j in range(TILE):
-        sums[j] = squares[j] = integral[j] = 0.0
-    for i in range(len(tile)):
-        w, row = weight[i], tile[i]
-        at_risk += w
-        if at_risk > 0:
-            duration, inverse = mass[i] / at_risk, 1 / at_risk
-            for j in range(len(row)):
-                first, second = sums[j] + w * row[j], squares[j] + w * row[j] * row[j]
-                sums[j], squares[j] = first, second
-                integral[j] += duration * (second - first * first * inverse)
-    for j in range(len(out)):
-        out[j] = integral[j]
+def shift_risk_sets(layout: np.ndarray, state: np.ndarray) -> None:
+    """From here on, count each sample exp(eta) times, relative to the largest eta in the risk set."""
+    own, shift, largest = state[SAMPLE_SHIFT], state[SET_SHIFT], _LOWEST
+    state[IS_SHIFTED, 0] = 1.0
+    for i in range(len(own)):
+        own[i] = state[ETA, i] if state[SAMPLE_WEIGHT, i] > 0 else _LOWEST
+        shift[i] = -own[i]
+    for step in range(layout[0, N_TIES] + 1, len(layout)):
+        source, target = layout[step, 0], layout[step, 1]
+        largest = _LOWEST if source & target == NOBODY else max(largest, own[source])
+        shift[target] = min(shift[target], -largest)
+    for group in range(1, layout[0, N_TIES] + 1):  # tied events join the risk set together
+        for i in range(layout[group, 0], layout[group, 1]):
+            shift[i] = shift[layout[group, 1] - 1]
 
 
-@inner
-def cox_terms_by_gene(
-    ties: np.ndarray,
-    target: np.ndarray,
-    mass: np.ndarray,
-    share: np.ndarray,
-    tile: np.ndarray,
-    width: int,
-    terms: np.ndarray,
-) -> None:
-    """Set VALUE, SCORE and INFORMATION of the one-gene Cox models of a tile, at their SLOPE."""
-    for j in range(VALUE, COX_TERMS_END):
-        terms[j] = 0.0
-    start = group = 0
-    while start < len(tile):
-        tied = group < len(ties) and ties[group, 0] == start
-        stop = ties[group, 1] if tied else start + 1
-        group += tied
-        for j in range(3 * TILE if tied else 0):
-            terms[_BEFORE0 + j] = terms[_S0 + j]
-        for i in range(start, stop):
-            z, event = tile[i], target[i]
-            for j in range(width):
-                eta = terms[SLOPE + j] * z[j]
-                risk = exp(eta)
-                terms[_S0 + j] += risk
-                terms[_S1 + j] += risk * z[j]
-                terms[_S2 + j] += risk * z[j] * z[j]
-                terms[VALUE + j] -= event * eta
-                terms[SCORE + j] += event * z[j]
-        for i in range(start, stop):
-            events, gone = mass[i], share[i]
-            for j in range(width if events > 0 else 0):
-                total = (1 - gone) * terms[_S0 + j] + gone * terms[_BEFORE0 + j]
-                first = (1 - gone) * terms[_S1 + j] + gone * terms[_BEFORE1 + j]
-                second = (1 - gone) * terms[_S2 + j] + gone * terms[_BEFORE2 + j]
-                mean = first / total
-                terms[VALUE + j] += events * log(total)
-                terms[SCORE + j] -= events * mean
-                terms[INFORMATION + j] += events * (second / total - mean * mean)
-        start = stop
+@kernel
+def sum_rows(layout: np.ndarray, state: np.ndarray, table: np.ndarray, way: int, shifted: bool) -> None:
+    """Take the steps in each row of a table. If `shifted`, the state must have the weights and ETA."""
+    if shifted:
+        shift_risk_sets(layout, state)
+    for row in range(len(table)):
+        _take_steps(layout, state, table[row], way)

@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from survsel.solver.kernels.by_gene import TILE, risk_set_variances, risk_set_variances_by_steps
 from survsel.solver.kernels.jit import inner, kernel
 from survsel.solver.kernels.linalg import ALIGNMENT
-from survsel.solver.kernels.losses import MASS, SAMPLE_WEIGHT, Loss
-from survsel.solver.kernels.risk_sums import TILE, risk_set_variances
+from survsel.solver.kernels.losses import Loss
+from survsel.solver.kernels.state import MASS, SAMPLE_WEIGHT
 
 
 class Matrix(NamedTuple):
@@ -104,10 +105,12 @@ def standardize(
     moments: np.ndarray,
     variance: np.ndarray,
     curvature: np.ndarray,
+    room: np.ndarray | None,
 ) -> None:
     """Z-score into `single` under the first fit's weights, and find each z-score's variance in every fit.
 
     `curvature` gets the diagonal of the additive model's V. It has no rows for the other families.
+    `room` is that of `room_for_sums`.
     """
     for first in range(0, X.n_genes, TILE):
         count = load_tile(X, first, loss.table[0, SAMPLE_WEIGHT], tile, scratch[0], scratch[1])
@@ -127,13 +130,15 @@ def standardize(
                 variance[fit, first:stop],
             )
         for fit in range(len(curvature)):
-            risk_set_variances(
+            weight, mass, out = (
                 loss.table[fit, SAMPLE_WEIGHT],
                 loss.table[fit, MASS],
-                tile,
-                scratch,
                 curvature[fit, first:stop],
             )
+            if room is None:
+                risk_set_variances(weight, mass, tile, scratch, out)
+            else:
+                risk_set_variances_by_steps(loss.layout, weight, mass, tile, room, out)
 
 
 @kernel

@@ -21,7 +21,8 @@ from survsel.solver.kernels.linalg import (
     invert_factorized,
     padded,
 )
-from survsel.solver.kernels.losses import ETA, SCRATCH, Loss, evaluate_loss, hessian_product, new_state
+from survsel.solver.kernels.losses import Loss, evaluate_loss, hessian_product, new_state
+from survsel.solver.kernels.state import ETA, SCRATCH
 
 # The rows of `genes`, which has a column for each candidate. The first five are given.
 PENALTY_SCALE, PENALTY_WEIGHT = 0, 1  # a gene's penalty is weight * p(scale * |beta|). No weight: unpenalised
@@ -48,7 +49,7 @@ class WorkingSet(NamedTuple):
     """A few tables with named rows, since each array passed slows a call and its compilation."""
 
     kind: int  # of loss
-    ties: np.ndarray
+    layout: np.ndarray
     state: np.ndarray  # the loss's rows, then PANEL
     columns: np.ndarray  # standardised genes, a row each
     labels: np.ndarray  # (4, candidates) whole numbers about each candidate
@@ -61,7 +62,7 @@ def new_working_set(loss: Loss, columns: np.ndarray, n_candidates: int) -> Worki
     labels = np.tile(np.arange(room, dtype=np.uint32), (LAPACK + 1, 1))
     return WorkingSet(
         loss.kind,
-        loss.ties,
+        loss.layout,
         new_state(loss, _PANEL_ROWS),
         columns,
         labels,
@@ -97,7 +98,7 @@ def gather_active(work: WorkingSet, among: int) -> int:
 def move_to_beta(work: WorkingSet, n_active: int) -> float:
     """Bring eta and the state up to date with the active coefficients, and return the loss."""
     combine(work.columns, work.labels[COLUMN_ROW, :n_active], work.genes[BETA], work.state[ETA])
-    return evaluate_loss(work.kind, work.ties, work.state)
+    return evaluate_loss(work.kind, work.layout, work.state)
 
 
 @inner
@@ -110,7 +111,7 @@ def hessian_rows(work: WorkingSet, start: int, stop: int) -> None:
         for j in range(first, last):
             hessian_product(
                 work.kind,
-                work.ties,
+                work.layout,
                 work.state,
                 work.columns[work.labels[COLUMN_ROW, j]],
                 work.state[PANEL + j - first],
@@ -176,7 +177,7 @@ def add_to_inverse(work: WorkingSet, n_active: int, new_n_active: int) -> None:
             unexplained, r[j] = curvature - dot(r[:j], inverse[j]), -1.0
             if unexplained < 0.1 * curvature:  # the lagging inverse may spoil so small a difference
                 combine(work.columns, work.labels[COLUMN_ROW, : j + 1], r, work.state[PANEL])
-                hessian_product(work.kind, work.ties, work.state, work.state[PANEL], work.state[PANEL + 1])
+                hessian_product(work.kind, work.layout, work.state, work.state[PANEL], work.state[PANEL + 1])
                 unexplained = dot(work.state[PANEL], work.state[PANEL + 1])
                 for i in range(j + 1):
                     unexplained += penalty_curvature[i] * r[i] * r[i]
