@@ -52,8 +52,7 @@ def test_objective_is_no_worse_than_glmnets(case):
     model = ss.PenalizedCox(ss.ElasticNet(a), lam=case["lam"], ties=case["ties"], penalty_factor=given)
     for lam, ours, theirs in zip(case["lam"], model.path(X, y).coef, np.array(case["coef"]), strict=True):
         assert objective(lam, ours) <= objective(lam, theirs) + 1e-7
-        if case["converged"]:  # with Efron's ties, glmnet often cannot reach its tightest threshold
-            assert_allclose(ours, theirs, atol=1e-2)
+        assert_allclose(ours, theirs, atol=1e-2)
 
 
 @pytest.mark.parametrize("case", R["incidence"], ids=bf.case_id)

@@ -29,14 +29,13 @@ for (design in c("none", "stratum", "entry", "stratum+entry")) for (ties in c("e
     })))
   for (factored in c(FALSE, TRUE)) {
     alpha <- if (factored) 0.5 else 1; lam <- c(0.15, 0.1, 0.06) / alpha
-    for (thresh in 10^(-11:-7)) {  # the tightest at which glmnet converges
-      fit <- glmnet(x, if (stratified) stratifySurv(y, d$stratum) else y, "cox", alpha = alpha, lambda = lam, cox.ties = ties,
-                    penalty.factor = if (factored) factors else rep(1, p), control = list(thresh = thresh, maxit = 1e6))
-      if (fit$jerr == 0) break
-    }
+    fit <- glmnet(x, if (stratified) stratifySurv(y, d$stratum) else y, "cox", alpha = alpha, lambda = lam, cox.ties = ties,
+                  penalty.factor = if (factored) factors else rep(1, p), control = list(thresh = 1e-11, maxit = 1e6))
+    # With Efron's ties and a design, glmnet may stop short or diverge to 1e35. Only its solved lambdas are kept.
+    coef <- unname(t(as.matrix(fit$beta))); solved <- apply(abs(coef), 1, max) < 100
     penalised[[length(penalised) + 1]] <- list(
-      design = design, ties = ties, factored = factored, l1_ratio = alpha, converged = thresh < 2e-11, lam = lam,
-      coef = unname(t(as.matrix(fit$beta))))
+      design = design, ties = ties, factored = factored, l1_ratio = alpha, lam = I(fit$lambda[solved]),
+      coef = coef[solved, , drop = FALSE])
   }
 }
 
