@@ -158,12 +158,15 @@ def check_penalty_factor(
     """A factor for each column. As in glmnet, the genes' have a mean of 1, an infinite one counting as 1."""
     if penalty_factor is None:
         return None
-    if isinstance(penalty_factor, Mapping | pd.Series):
-        factor = np.ones(n_columns)
-        for column, value in penalty_factor.items():
+    named = dict(penalty_factor.items()) if isinstance(penalty_factor, Mapping | pd.Series) else None
+    try:
+        factor = np.array(penalty_factor if named is None else list(named.values()), dtype=float)
+    except (TypeError, ValueError) as error:
+        raise RefusalError(f"penalty_factor must hold numbers: {error}.") from None
+    if named is not None:
+        values, factor = factor, np.ones(n_columns)
+        for column, value in zip(named, values, strict=True):
             factor[find_columns([column], names, n_columns, "penalty_factor")] = value
-    else:
-        factor = np.array(penalty_factor, dtype=float)
     if factor.shape != (n_columns,):
         raise RefusalError(
             f"penalty_factor has shape {factor.shape}, but X has {count(n_columns, 'column')}."
