@@ -1,7 +1,7 @@
-from .analysis.evaluation import Evaluation as Evaluation
 from .analysis.evaluation import evaluate as evaluate
-from .analysis.selection import Selection as Selection
+from .analysis.evaluation_result import Evaluation as Evaluation
 from .analysis.selection import select as select
+from .analysis.selection_result import Selection as Selection
 from .checks.outcome import surv as surv
 from .cohort.cohort import Cohort as Cohort
 from .cohort.read import read_cohort as read_cohort

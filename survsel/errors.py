@@ -10,4 +10,4 @@ class WorkerError(RuntimeError):
 
 
 class RenderError(RuntimeError):
-    """Quarto could not render a report or the book."""
+    """Quarto could not render the book."""

@@ -68,14 +68,12 @@ def write_file(path: str | PathLike[str], text: str, overwrite: bool) -> None:
     write_together(path.parent, {path.name: text.encode()})
 
 
-def publish(
-    folder: Path, files: Mapping[str, bytes], names: Collection[str], *, keep_earlier: bool = False
-) -> Path | None:
+def publish(folder: Path, files: Mapping[str, bytes], names: Collection[str]) -> Path | None:
     """Replace the earlier results in `folder`, which go by `names`, with `files`.
 
     Only files that are still as survsel wrote them are deleted. If the user has edited one, or has a file of
     their own in the way, the earlier results all move to a subfolder, which is returned. They stay together
-    so that an edited report keeps its own figures. ``keep_earlier=True`` moves them in any case.
+    so that an edited report keeps its own figures.
     """
     checksums = _read_checksums(folder)
     earlier = _present(folder, [*names, *files])
@@ -83,7 +81,7 @@ def publish(
         earlier = [name for name in earlier if name in checksums or name in files]
     edited = any(not _unchanged(folder / name, checksums.get(name)) for name in earlier)
     kept_in = None
-    if edited or (keep_earlier and earlier):
+    if edited:
         candidates = (folder / f"earlier-{number}" for number in count(1))
         kept_in = next(path for path in candidates if not os.path.lexists(path))
 

@@ -1,6 +1,8 @@
-"""Phrases shared by messages."""
+"""Phrases shared by messages, and results as a notebook shows them."""
 
 from collections.abc import Iterable
+from html import escape
+from typing import Any
 
 
 def some(items: Iterable[object], most: int = 5) -> str:
@@ -13,3 +15,14 @@ def some(items: Iterable[object], most: int = 5) -> str:
 def count(number: int, noun: str) -> str:
     """``1 gene``, ``2 genes``."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def as_html(*parts: Any) -> str:
+    """Sentences and DataFrames for ``_repr_html_``. Names stay text, even those that look like formulas."""
+    shown = [
+        f"<p>{escape(part)}</p>"
+        if isinstance(part, str)
+        else part.to_html(max_rows=40, float_format="{:.3g}".format, na_rep="", border=0)
+        for part in parts
+    ]
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(shown)}</div>'

@@ -53,8 +53,10 @@ def test_a_file_that_was_edited_or_is_in_the_way_is_kept_with_the_earlier_result
 
 def test_results_of_unknown_origin_are_kept_and_so_are_those_kept_before(tmp_path):
     write(tmp_path, OLD)
-    first, second = publish(tmp_path, NEW, NAMES), publish(tmp_path, OLD, NAMES, keep_earlier=True)
-    assert (contents(first), contents(second)) == (OLD, NEW)
+    first = publish(tmp_path, NEW, NAMES)
+    write(tmp_path, {"report": b"mine"})
+    second = publish(tmp_path, OLD, NAMES)
+    assert (contents(first), contents(second)) == (OLD, NEW | {"report": b"mine"})
 
 
 def test_another_commands_results_are_left_alone(tmp_path):

@@ -1,24 +1,23 @@
 """A saved signature on a second cohort. Nothing in it is refitted, so its p-values are valid."""
 
-import re
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from scipy.special import expit
+from numpy.typing import ArrayLike
 
-from survsel.analysis import effects, patients, performance
-from survsel.analysis.evaluation_verdict import verdict_on
-from survsel.analysis.result import Result
+from survsel.analysis import patients
+from survsel.analysis.evaluation_result import Evaluation, Treatment
+from survsel.analysis.result import Request
 from survsel.caught import caught_warnings
-from survsel.checks.outcome import is_survival, surv, time_and_event
+from survsel.checks.outcome import is_survival, unpack
 from survsel.cohort.cohort import Cohort
 from survsel.cohort.notes import Notes, exclude_option
+from survsel.cohort.times import unit_in
 from survsel.errors import RefusalError
 from survsel.signature.formula import Signature
-from survsel.validation.calibration import calibration
+from survsel.signature.published import Published
+from survsel.tables.cells import Names
 from survsel.validation.plan import Plan, plan_resamples
 from survsel.wording import count, some
 
@@ -29,7 +28,6 @@ TRAINING_AGAIN = (
     "the signature saved. Evaluate on other patients. If this cohort was adjusted to match the training "
     "cohort, give its unadjusted values and add --rescale (rescale=True)."
 )
-TIME_UNIT = re.compile("day|week|month|year")
 
 
 def evaluate(
@@ -41,6 +39,8 @@ def evaluate(
     time_factor: float | None = None,
     keep_shared: bool = False,
     horizon: float | None = None,
+    times: ArrayLike | None = None,
+    by: Names = None,
     random_state: int = 0,
 ) -> Evaluation:
     """Test a signature on a second cohort, as ``survsel evaluate`` does.
@@ -48,6 +48,7 @@ def evaluate(
     Parameters
     ----------
     signature : Signature
+        One of `Signature.from_table` has no baseline, so only its ranking of patients is tested.
     cohort : Cohort
         Best read by ``signature.read_cohort``. The genes must add to all of its covariates.
     rescale, trust_scale : bool
@@ -58,6 +59,8 @@ def evaluate(
         Keep the patients whose ids training had too. They are reported either way.
     horizon : float, optional
         The time at which calibration is judged, in the training unit.
+    times, by : optional
+        As in `select`.
     random_state : int
 
     Returns
@@ -66,14 +69,21 @@ def evaluate(
         Print it for the verdict. It has the tables `performance`, `curves`, `calibration` and `patients`,
         the `shared` ids, and ``write(folder)`` for the report.
     """
-    if is_survival(cohort.y) != (signature.baseline is not None) or not len(cohort.y):
-        raise RefusalError(f"The signature needs a {'survival' if signature.baseline else 'binary'} outcome.")
-    if signature.baseline is None and time_factor is not None:
-        raise RefusalError("--time-factor (time_factor=) is for a survival outcome. Leave it out.")
-    notes = Notes()
-    cohort, shared = _without_shared(patients.checked(cohort), signature, keep_shared, notes)
-    if signature.baseline is not None:
-        cohort = replace(cohort, y=_in_training_unit(cohort, signature, time_factor, notes))
+    is_published, notes = isinstance(signature, Published), Notes()
+    if not len(cohort.y) or (not is_published and is_survival(cohort.y) == (signature.model == "logistic")):
+        kind = "an" if is_published else "a binary" if signature.model == "logistic" else "a survival"
+        raise RefusalError(f"The signature needs {kind} outcome.")
+    if time_factor is not None and (is_published or not is_survival(cohort.y)):
+        raise RefusalError(
+            "--time-factor (time_factor=) is for a signature with survival times. Leave it out."
+        )
+    cohort = patients.checked(cohort)
+    if isinstance(signature, Published):
+        signature = signature.for_cohort(cohort.X[cohort.genes], notes, rescale=rescale)
+    cohort, shared = _without_shared(cohort, signature, keep_shared, notes)
+    if is_survival(cohort.y) and not is_published:
+        cohort = _in_training_unit(cohort, signature, time_factor, notes)
+    request = Request(cohort, times, horizon, by)
 
     ordered = patients.take(cohort, patients.fixed_order(cohort))
     X = signature.on_training_scale(ordered.X, notes, rescale=rescale, trust_scale=trust_scale)
@@ -82,8 +92,9 @@ def evaluate(
         raise RefusalError(
             f"{some(blank.index)} cannot be scored: {blank.iloc[0]}. Add {exclude_option(blank.index)}."
         )
-    plan = _plan(ordered.y, signature, horizon, random_state)
-    return Evaluation(signature, cohort, X, plan, notes, shared, independent=not (shared and keep_shared))
+    plan = _plan(ordered.y, signature, request.horizon, random_state)
+    treatment = Treatment(shared, not (shared and keep_shared), rescale, time_factor)
+    return Evaluation(signature, cohort, X, plan, request, notes, treatment)
 
 
 def _without_shared(
@@ -103,7 +114,8 @@ def _without_shared(
         )
     elif ids:
         notes.warn(f"{fact} They were left out. {KEEP_SHARED}")
-        cohort = patients.take(cohort, np.flatnonzero(~is_shared))
+        exclusions = cohort.exclusions | {"whom training had too": len(ids)}
+        cohort = replace(patients.take(cohort, np.flatnonzero(~is_shared)), exclusions=exclusions)
         job = f"{fact} {KEEP_SHARED} Without them, evaluation"
     with caught_warnings() as caught:
         patients.check_size(cohort.y, job)
@@ -111,10 +123,10 @@ def _without_shared(
     return cohort, ids
 
 
-def _in_training_unit(cohort: Cohort, signature: Signature, factor: float | None, notes: Notes) -> np.ndarray:
-    time, event = time_and_event(cohort.y)
+def _in_training_unit(cohort: Cohort, signature: Signature, factor: float | None, notes: Notes) -> Cohort:
+    outcome = unpack(cohort.y)
     units = {_time_unit(cohort.reading), _time_unit(signature.reading)} - {None}
-    ours, theirs = time.max(), signature.training["follow_up"]
+    ours, theirs = outcome.time.max(), signature.training["follow_up"]
     if factor is None and (len(units) > 1 or not theirs / 3 < ours < theirs * 3):
         raise RefusalError(
             f"Follow-up runs to {ours:g} here and to {theirs:g} in training. By that or by the columns' "
@@ -127,112 +139,27 @@ def _in_training_unit(cohort: Cohort, signature: Signature, factor: float | None
     notes.add(
         f"Took the times {how}: follow-up runs to {ours * (factor or 1):g}, and in training to {theirs:g}."
     )
-    return surv(time * (factor or 1), event)
+    entry = None if outcome.entry is None else outcome.entry * (factor or 1)
+    y = outcome._replace(time=outcome.time * (factor or 1), entry=entry).pack()
+    unit = _time_unit(signature.reading) or (_time_unit(cohort.reading) if factor in (None, 1) else None)
+    return replace(cohort, y=y, reading=cohort.reading | {"time_unit": unit})
 
 
 def _time_unit(reading: dict[str, Any]) -> str | None:
-    """The unit that the time column's name states, if it does."""
-    found = None if reading.get("start") else TIME_UNIT.search(str(reading.get("time")).lower())
-    return found[0] if found else None
+    """Signatures of format 1 have only the time column's name."""
+    return reading.get("time_unit") or unit_in(reading.get("time"))
 
 
 def _plan(y: np.ndarray, signature: Signature, horizon: float | None, seed: int) -> Plan:
     """Bootstrap samples, and times within both cohorts' follow-up."""
     times = None
     if is_survival(y):
-        end, grid = signature.training["follow_up"], plan_resamples(y, repeats=1).times
+        end, grid = signature.training.get("follow_up", np.inf), plan_resamples(y, repeats=1).times
         times = np.linspace(min(grid[0], end), min(grid[-1], end), len(grid))
         if horizon is not None and horizon > end:
             raise RefusalError(
-                f"Training follow-up ended at {end:g}. Choose an earlier --horizon (horizon=)."
+                f"Training follow-up ended at {end:g}. Choose an earlier --horizon (horizon=) or --times."
             )
     return plan_resamples(
         y, scheme="bootstrap", repeats=BOOTSTRAPS, times=times, horizon=horizon, random_state=seed
     )
-
-
-class Evaluation(Result):
-    """What `evaluate` found. Print it for the verdict.
-
-    Attributes
-    ----------
-    performance : DataFrame
-        A row per `score` and `measure`, with its `estimate`, `low`, `high` and, for ratios, `p_value`.
-    curves, calibration : DataFrame
-        AUC(t) with its interval, and predicted against observed risk at the horizon.
-    patients : DataFrame
-        A row per patient: the outcome, `risk`, `gene_score`, `probability` and `group`.
-    shared : list of str
-        The ids that training had too.
-    covariates : list of str
-        The covariates that the genes have to add to: those that vary, and do not follow from the others.
-    """
-
-    def __init__(
-        self,
-        signature: Signature,
-        cohort: Cohort,
-        X: pd.DataFrame,
-        plan: Plan,
-        notes: Notes,
-        shared: list[str],
-        independent: bool,
-    ) -> None:
-        """`X` is on the training scale. It and `plan` have the patients in their fixed order."""
-        scored = _score_patients(signature, X, plan, notes)
-        super().__init__(cohort, plan, cohort.notes + notes.lines, notes.warnings)
-        self.signature, self.shared, self.independent = signature, shared, independent
-        self.patients = scored.loc[cohort.X.index]
-        self.calibration = calibration(plan.outcome, scored["probability"], plan.horizon)
-        covariates = cohort.X[cohort.covariates].loc[X.index]
-        self.covariates = effects.independent(covariates)
-
-        probability = _probability(signature, scored["risk"].to_numpy(), plan.times)
-        rows, self.curves = performance.discrimination_and_error(scored, probability, plan, self.measure)
-        rows |= performance.ratios(scored, plan)
-        if self.covariates and scored["gene_score"].nunique() > 1:
-            both = pd.concat([covariates[self.covariates], scored["gene_score"]], axis=1)
-            rows |= performance.beyond_covariates(both, plan, self.measure, self.cautions)
-        self.performance = pd.DataFrame(rows).T.rename_axis(["score", "measure"]).reset_index()
-        if not independent:
-            self.performance = self.performance.drop(columns="p_value", errors="ignore")
-        self.verdict = verdict_on(self)
-
-    def label(self, measure: str) -> str:
-        """A measure of `performance` in words, as the heading of a row or column."""
-        ratio = "Hazard ratio per SD" if self.plan.survival else "Odds ratio per SD"
-        labels = {
-            "auc": "Mean AUC(t)" if self.plan.survival else "AUC",
-            "ratio_per_sd": ratio,
-            "adjusted_ratio_per_sd": f"{ratio}, given the covariates",
-            "gain": f"Gain in {self.measure_name} over the covariates",
-        }
-        return labels.get(measure) or super().label(measure)
-
-    @cached_property
-    def proportional_hazards(self) -> pd.DataFrame:
-        """`hazards_over_time` of the risk score and of the signature's covariates."""
-        risk = self.patients["risk"].rename("Risk score")
-        columns = pd.concat([risk, self.cohort.X[self.signature.covariates]], axis=1)
-        return effects.hazards_over_time(columns, self.cohort.y)
-
-
-def _score_patients(signature: Signature, X: pd.DataFrame, plan: Plan, notes: Notes) -> pd.DataFrame:
-    risk = signature.risk(X)
-    time, event = time_and_event(plan.outcome)
-    columns = {
-        "time": time,
-        "event": event,
-        "risk": risk,
-        "gene_score": signature.risk(X, ["gene"]) - signature.intercept,
-        "probability": _probability(signature, risk, np.array([plan.horizon]))[:, 0],
-        "group": signature.groups(risk, notes),
-        "horizon": plan.horizon,
-    }
-    table = pd.DataFrame(columns, X.index)
-    return table if plan.survival else table.drop(columns=["time", "horizon"])
-
-
-def _probability(signature: Signature, risk: np.ndarray, times: np.ndarray) -> np.ndarray:
-    """Of the event by each time, or of class 1; of shape (n, len(times))."""
-    return expit(risk)[:, None] if signature.baseline is None else 1 - signature.survival(risk, times)

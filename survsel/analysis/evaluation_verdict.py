@@ -8,7 +8,7 @@ from survsel.analysis.phrases import interval, yes_if
 from survsel.wording import count
 
 if TYPE_CHECKING:
-    from survsel.analysis.evaluation import Evaluation
+    from survsel.analysis.evaluation_result import Evaluation
 
 
 def verdict_on(result: Evaluation) -> dict[str, str]:
@@ -21,13 +21,16 @@ def verdict_on(result: Evaluation) -> dict[str, str]:
         )
     if "ratio_per_sd" not in rows.index:
         why = "They do not vary in this cohort." if result.signature.genes else "The signature has no gene."
-        return verdict | {result.PREDICT: f"No. {why}"}
-    return verdict | {result.PREDICT: _do_they_predict(result, rows), result.ADD: _do_they_add(result, rows)}
+        return verdict | {result.PROGNOSTIC: f"No. {why}"}
+    return verdict | {
+        result.PROGNOSTIC: _are_they_prognostic(result, rows),
+        result.ADD: _do_they_add(result, rows),
+    }
 
 
-def _do_they_predict(result: Evaluation, rows: pd.DataFrame) -> str:
+def _are_they_prognostic(result: Evaluation, rows: pd.DataFrame) -> str:
     wrong_way = rows.loc["ratio_per_sd", "high"] < 1
-    answer = "No, they point the wrong way." if wrong_way else yes_if(_beats_chance(result, rows))
+    answer = "No, they point the wrong way." if wrong_way else yes_if(_beats_chance(result, rows), "are")
     return (
         f"{answer} In {len(result.patients):,} patients, the gene score of {result.signature.method} has "
         f"{'a' if result.plan.survival else 'an'} {result.measure_name} of {_shown(rows, result.measure)}, "
@@ -43,7 +46,7 @@ def _do_they_add(result: Evaluation, rows: pd.DataFrame) -> str:
     if is_associated and not ranks_better:
         answer = "They carry information of their own, but better discrimination is not shown."
     else:
-        answer = yes_if(ranks_better and (is_associated or _beats_chance(result, rows)))
+        answer = yes_if(ranks_better and (is_associated or _beats_chance(result, rows)), "do")
     return (
         f"{answer} Given the covariates, that gene score's {_ratio_name(result)} is "
         f"{_shown(rows, 'adjusted_ratio_per_sd')}, and the gain in {result.measure_name} is "

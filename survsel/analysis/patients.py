@@ -41,12 +41,12 @@ def checked(cohort: Cohort) -> Cohort:
     notes = list(cohort.notes)
     if len(others := X.columns.difference(named, sort=False)):
         notes.append(f"Left out {count(len(others), 'column')}, neither gene nor covariate: {some(others)}.")
-    y = np.asarray(cohort.y)
+    y, reading = np.asarray(cohort.y), cohort.reading
     if not is_survival(y) and not np.isin(y, (0, 1)).all():
         classes, positive = check_binary(y)
         notes.append(f"Class 1 is {classes[1]}, and class 0 is {classes[0]}.")
-        y = positive.astype(int)
-    return replace(cohort, X=X if X.columns.equals(named) else X[named], y=y, notes=notes)
+        y, reading = positive.astype(int), reading | {"classes": [str(classes[1]), str(classes[0])]}
+    return replace(cohort, X=X if X.columns.equals(named) else X[named], y=y, notes=notes, reading=reading)
 
 
 def fixed_order(cohort: Cohort) -> np.ndarray:

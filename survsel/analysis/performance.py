@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy.stats import rankdata
 from sklearn.pipeline import make_pipeline
 
 from survsel.analysis import effects
@@ -24,18 +25,20 @@ def discrimination_and_error(
     """The scores and the curve of AUC(t), with percentile intervals from the plan's bootstrap samples."""
     risk, gene_score = patients["risk"].to_numpy(), patients["gene_score"].to_numpy()
     status = metrics.status_at(plan.outcome, plan.times)
-    null_probability = 1 - NullModel().fit(None, plan.outcome).predict_survival(risk, plan.times)
     ranking = metrics.concordance if plan.survival else metrics.auc
+    has_covariates = not np.array_equal(rankdata(risk), rankdata(gene_score))
+    null_probability = 1 - NullModel().fit(None, plan.outcome).predict_survival(risk, plan.times)
+    rivals = {} if np.isnan(probability).all() else {"signature": probability, "null model": null_probability}
 
     def scores_and_curve(rows: np.ndarray) -> tuple[dict[tuple[str, str], float], np.ndarray]:
         y, their_status = plan.outcome[rows], status.take(rows)
-        auc = metrics.auc_curve(their_status, risk[rows])
+        auc, whole = metrics.auc_curve(their_status, risk[rows]), ranking(y, risk[rows])
         scores = {
-            ("signature", measure): ranking(y, risk[rows]),
-            ("gene score", measure): ranking(y, gene_score[rows]),
+            ("signature", measure): whole,
+            ("gene score", measure): ranking(y, gene_score[rows]) if has_covariates else whole,
             ("signature", "auc"): metrics.mean_auc(auc),
         }
-        for name, predicted in (("signature", probability), ("null model", null_probability)):
+        for name, predicted in rivals.items():
             brier = metrics.brier_curve(their_status, predicted[rows])
             scores[name, "brier"] = metrics.integrate(brier, plan.times)
         return scores, auc

@@ -22,6 +22,19 @@ def interval(estimate: float, low: float, high: float, digits: int = 2) -> str:
     return f"{shown} ({number(low, digits)} to {number(high, digits)})"
 
 
-def yes_if(shown: bool) -> str:
-    """The first sentence of an answer."""
-    return "Yes." if shown else "No evidence that they do."
+def p_value(value: float) -> str:
+    """``0.42``, ``0.013``, ``< 0.001``."""
+    return "< 0.001" if value < 0.001 else number(value, 3 if value < 0.1 else 2)
+
+
+def yes_if(shown: bool, verb: str) -> str:
+    """The first sentence of an answer. `verb` is that of the question: "are" or "do"."""
+    return "Yes." if shown else f"No evidence that they {verb}."
+
+
+def significant(value: float, digits: int = 3) -> str:
+    """``0.0123``, ``12.3``, ``1,230``: so many significant digits, and an exponent only for a tiny number."""
+    if pd.isna(value):
+        return MISSING
+    rounded = float(f"{value:.{digits}g}")
+    return f"{rounded:z,.15g}".replace("-", "\N{MINUS SIGN}")

@@ -6,25 +6,25 @@ To add a question, write a function that answers it and list it in `verdict_on`.
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
 from survsel.analysis.discoveries import describe_discoveries
-from survsel.analysis.phrases import interval, number, yes_if
+from survsel.analysis.phrases import interval, p_value, yes_if
 from survsel.methods.association import GlobalTest
 from survsel.wording import count, some
 
 if TYPE_CHECKING:
-    from survsel.analysis.selection import Selection
+    from survsel.analysis.selection_result import Selection
 
 LEVEL = 0.05
 
 
-def verdict_on(result: Selection) -> dict[str, str]:
+def verdict_on(result: Selection, flaws: dict[str, str]) -> dict[str, str]:
     """Each question with its answer. One whose answer is None does not apply, and is left out."""
     answers = {
-        result.PREDICT: _do_they_predict(result),
+        result.PROGNOSTIC: _are_they_prognostic(result),
         result.ADD: _do_they_add(result),
         result.HOW_WELL: _how_well(result),
+        **flaws,
         result.RANDOM: _would_random_genes_do(result),
         "Which genes?": _which_genes(result),
         "Which genes can be trusted?": describe_discoveries(
@@ -35,21 +35,23 @@ def verdict_on(result: Selection) -> dict[str, str]:
     return {question: answer for question, answer in answers.items() if answer is not None}
 
 
-def _do_they_predict(result: Selection) -> str:
-    return _from_test(result.global_test, "on the outcome")
+def _are_they_prognostic(result: Selection) -> str:
+    return _from_test(result.global_test, "on the outcome", "are")
 
 
 def _do_they_add(result: Selection) -> str:
     if result.adjusted_global_test is None:
         return result.NO_COVARIATES
-    return _from_test(result.adjusted_global_test, "beyond the covariates")
+    return _from_test(result.adjusted_global_test, "beyond the covariates", "do")
 
 
-def _from_test(test: GlobalTest, about: str) -> str:
+def _from_test(test: GlobalTest, about: str, verb: str) -> str:
     found = test.p_value <= LEVEL
     finds = "finds" if found else "does not find"
-    p_value = number(test.p_value, 3 if test.p_value < 0.1 else 2)
-    return f"{yes_if(found)} A test of all the genes together {finds} information {about} (p = {p_value})."
+    shown = p_value(test.p_value)
+    return (
+        f"{yes_if(found, verb)} A test of all the genes together {finds} information {about} (p = {shown})."
+    )
 
 
 def _how_well(result: Selection) -> str:
@@ -67,10 +69,11 @@ def _how_well(result: Selection) -> str:
     finding = "make it worse" if high < 0 else "are not shown to improve it"
     if low > 0 and beats_chance:  # useless covariates can score below chance, and noise then improves on them
         finding = "improve it"
+    alone = result.best_of_genes_alone
+    without = f" Without the covariates ({alone}) it is {_score(alone, result)}." if alone else ""
     return (
         f"{answer} With the covariates alone ({result.clinical}) it is {clinical:.2f}. The difference is "
-        f"{interval(gain, low, high, 3)}, so the signature's genes {finding}. Without the covariates "
-        f"({result.best_of_genes_alone}) it is {_score(result.best_of_genes_alone, result)}."
+        f"{interval(gain, low, high, 3)}, so the signature's genes {finding}.{without}"
     )
 
 
@@ -80,7 +83,7 @@ def _score(model: str, result: Selection) -> str:
 
 def _would_random_genes_do(result: Selection) -> str | None:
     scores, model = result.random_scores, result.best_of_genes_alone
-    if scores is None:
+    if scores is None or model is None:
         return None
     own = result.validation.summary.loc[model, result.measure]
     return (
@@ -90,36 +93,42 @@ def _would_random_genes_do(result: Selection) -> str | None:
 
 
 def _which_genes(result: Selection) -> str:
-    if result.comparator_terms is None:
-        return f"On all patients, {_genes_of(result.best, result.genes, result)}"
-    return (
-        f"On all patients and beside the covariates, {_genes_of(result.best, result.genes, result)} "
-        f"Without the covariates, {_genes_of(result.best_of_genes_alone, result.comparator_terms, result)}"
-    )
+    if not result.cohort.covariates:
+        return f"On all patients, {_genes_of(result.best, result)}"
+    alone = result.best_of_genes_alone
+    without = f" Without the covariates, {_genes_of(alone, result)}" if alone else ""
+    return f"On all patients and beside the covariates, {_genes_of(result.best, result)}{without}"
 
 
-def _genes_of(model: str, terms: pd.DataFrame, result: Selection) -> str:
-    genes = terms[(terms["method"] == model) & (terms["role"] == "gene")]
-    candidates = count(len(result.cohort.genes), "gene")
+def _genes_of(model: str, result: Selection) -> str:
+    genes, subject, total = result.genes_of(model), _as_subject(model), len(result.cohort.genes)
+    if genes.empty and result.combines_genes(model):
+        return f"{subject} works on combinations of the genes, so it has no list of them."
     if genes.empty:
-        return f"{_as_subject(model)} selects none of {candidates}. That is a valid answer."
-    return (
-        f"{_as_subject(model)} selects {len(genes):,} of {candidates}: {some(genes['gene'])}. "
-        f"At least half of the resamples select {(genes['frequency'] >= 0.5).sum():,} of them."
+        return f"{subject} selects none of {count(total, 'gene')}. That is a valid answer."
+    if len(genes) == total > 1:
+        return f"{subject} uses all {total:,} genes."
+    choice = f"{subject} selects {len(genes):,} of {count(total, 'gene')}: {some(genes['gene'])}."
+    if len(genes) == 1:
+        return f"{choice} It is selected again in {genes['frequency'].iloc[0]:.0%} of the resamples."
+    stable = int((genes["frequency"] >= 0.5).sum())
+    how_many = {0: "None of them is", 1: "One of them is", len(genes): "Each is"}.get(
+        stable, f"Of these, {stable:,} are"
     )
+    return f"{choice} {how_many} selected again in at least half of the resamples."
 
 
 def _which_method(result: Selection) -> str | None:
-    if len(result.signatures) == 1:
+    if len(result.methods) == 1:
         return None
     if len(result.candidates) == 1:
-        other = next(name for name in result.signatures if name != result.best)
+        other = next(name for name in result.methods if name != result.best)
         return (
             f"The lead went to {result.best} before any result was seen. Beside it, the "
             f"{result.measure_name} of {other} is {_score(other, result)}."
         )
     return (
-        f"Of the {len(result.signatures)} methods, {result.best} has the highest {result.measure_name}. The "
+        f"Of the {len(result.methods)} methods, {result.best} has the highest {result.measure_name}. The "
         "winner's score is optimistic, because the same resamples chose it; the intervals above are "
         "widened for that choice."
     )

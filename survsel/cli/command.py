@@ -12,7 +12,7 @@ from survsel.errors import RefusalError, RenderError, WorkerError
 
 
 class Command(TyperCommand):
-    """A refusal ends with status 2, and a failed render with 1. A bug keeps its traceback."""
+    """A refusal ends with status 2, and a failed render of the book with 1. A bug keeps its traceback."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         # Left alone, the last value would silently replace the others.

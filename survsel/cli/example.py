@@ -33,6 +33,6 @@ class Example:
             done = CliRunner().invoke(app, shlex.split(command)[1:], catch_exceptions=False)
         if done.exit_code != status:
             raise RuntimeError(f"`{command}` ended with status {done.exit_code}:\n{done.stderr}")
-        # The last line says what was written, which depends on whether Quarto is installed.
+        # The last line says what was written, which the chapter explains itself.
         lines = done.stderr.splitlines()[-1:] if status else done.stdout.splitlines()[:-1]
         print("\n".join(fill(line, 76) for line in lines))

@@ -22,12 +22,15 @@ def table(help: str) -> Any:
     return Option(help=help, metavar="FILE", exists=True, dir_okay=False)
 
 
-SignatureFile = Annotated[Path, file("A signature file that select wrote.", "SIGNATURE")]
-Expression = Annotated[Path, file("The expression matrix, with genes in rows or in columns.", "EXPRESSION")]
+EXPRESSION, FOLDER = "The expression matrix, with genes in rows or in columns.", "The folder for the results."
+SignatureFile = Annotated[
+    Path, file("A file that select wrote, or a table of genes and coefficients.", "SIGNATURE")
+]
+Expression = Annotated[Path, file(EXPRESSION, "EXPRESSION")]
 Clinical = Annotated[
     list[Path] | None, file("Tables with a row per sample, unless EXPRESSION has their columns.", "CLINICAL")
 ]
-Folder = Annotated[Path, Option("--output", "-o", help="The folder for the results.", metavar="DIR")]
+Folder = Annotated[Path, Option("--output", "-o", help=FOLDER, metavar="DIR")]
 Overwrite = Annotated[bool, flag("--overwrite", "Replace earlier results.")]
 Seed = Annotated[int, Option(help="Seeds the resamples.", metavar="N", min=0, max=2**32 - 1)]
 
@@ -41,16 +44,35 @@ Censored = Annotated[list[str] | None, text("The value that means no event or re
 Start = Annotated[str | None, text("The column of dates at which follow-up began, if --time holds dates.")]
 Missing = Annotated[list[str] | None, text("Codes for unknown, such as 999,-99; or none.", "A,B")]
 Horizon = Annotated[float | None, text("The time at which calibration is judged.", "T")]
+Times = Annotated[
+    list[str] | None, text("Times for the ROC curves. The last is the default horizon.", "12,60")
+]
+TimeUnit = Annotated[str | None, text("Such as months, if the time column's name does not say.", "UNIT")]
+By = Annotated[list[str] | None, text("Clinical columns whose subgroups are also scored apart.", "A,B")]
 
 Id = Annotated[str | None, text("The clinical id column. By default, the one that matches the samples.")]
 Covariates = Annotated[list[str] | None, text("Clinical columns that the genes must add to.", "A,B")]
 Categorical = Annotated[list[str] | None, text("Covariates whose numbers are codes.", "A,B")]
 Numeric = Annotated[list[str] | None, text("Covariates whose few whole numbers are quantities.", "A,B")]
+Reference = Annotated[
+    list[str] | None, text("The level that a covariate's others are compared with. Repeatable.", "COL=LEVEL")
+]
 Where = Annotated[list[str] | None, text("Keep only these samples. Repeatable.", "COL=VALUE")]
 Exclude = Annotated[list[str] | None, text("Sample or patient ids to leave out.", "A,B")]
 GeneMap = Annotated[Path | None, table("A table of probe ids and gene symbols.")]
 GeneMapColumn = Annotated[str | None, text("The gene map's column of symbols, where that is unclear.")]
 GenesIn = Annotated[list[Path] | None, table("Keep to the genes that this file has too. Repeatable.")]
+GeneList = Annotated[
+    Path | None,
+    Option(
+        "--genes",
+        help="Keep to the genes of a list or .gmt file.",
+        metavar="FILE",
+        exists=True,
+        dir_okay=False,
+    ),
+]
+GeneSet = Annotated[list[str] | None, text("Which sets of the .gmt file, if it has several.", "A,B")]
 AllowSimilar = Annotated[bool, flag("--allow-similar", "Accept samples that seem to be one patient's.")]
 
 Log2 = Annotated[

@@ -71,7 +71,8 @@ def describe_method(name: str, adjusted: bool = False) -> str:
         )
     if isinstance(model, PenalizedModel):
         family = {"cox": "Cox", "additive": "additive hazards", "logistic": "logistic"}[name.split("-")[0]]
-        penalty = repr(model.penalty).removesuffix("()")
+        kind = type(model.penalty).__name__
+        penalty = {"Lasso": "Lasso", "ElasticNet": "elastic net", "Ridge": "ridge"}.get(kind, kind.upper())
         return f"the {family} model with the {penalty} penalty on z-scored genes, its size {tuned}"
     if isinstance(model, CoxBoost):
         return f"likelihood-based boosting of the Cox model, with up to {model.max_steps} steps {tuned}"

@@ -1,20 +1,22 @@
 """Plots with a line for each model."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from textwrap import fill
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from sklearn.metrics import precision_recall_curve, roc_curve
+from sklearn.metrics import precision_recall_curve
 
 from survsel.checks.outcome import surv
 from survsel.errors import RefusalError
 from survsel.plots.style import GUIDE, axes, legend, line_styles, plain, styled
 from survsel.validation.metrics import status_at
+from survsel.validation.roc import GRID, roc_points
 
 _UNIT = (-0.02, 1.02)
-_GRID = np.linspace(0, 1, 201)
+_RULES = {"all": ("act on all", "--"), "none": ("act on none", ":")}
 _BRIER_LABELS = {
     "brier": "out of sample",
     "brier_apparent": "apparent",
@@ -55,7 +57,10 @@ def calibration(table: pd.DataFrame, *, event_label: str = "risk", ax: Axes | No
         (handles[name],) = ax.plot(rows["predicted"], rows["observed"], **style)
     top = min(1, table[["predicted", "high"]].max(axis=None) + 0.05)
     _square(
-        ax, f"Predicted {plain(event_label)}", f"Observed {plain(event_label)}", (-0.02 * top, 1.02 * top)
+        ax,
+        _wrapped(f"Predicted {event_label}"),
+        _wrapped(f"Observed {event_label}"),
+        (-0.02 * top, 1.02 * top),
     )
     ax.axline((0, 0), slope=1, **GUIDE)
     legend(ax, handles)
@@ -71,14 +76,42 @@ def roc(predictions: pd.DataFrame, *, horizon: float | None = None, ax: Axes | N
     the validation. Patients are then weighted for censoring, as in AUC(t).
     """
 
-    def sensitivity(rows: pd.DataFrame) -> np.ndarray:
-        false_rate, true_rate, _ = roc_curve(rows["case"], rows["risk"], sample_weight=rows["weight"])
-        return np.interp(_GRID, false_rate, true_rate)
-
     table, when = _cases_and_controls(predictions, horizon)
-    ax = _mean_curves(table, sensitivity, 0.0, ax)
+    points = pd.concat(roc_points(rows).assign(model=name) for name, rows, _ in _each_model(table))
+    ax = roc_curves(points, ax=ax)
+    ax.set(ylabel=f"Sensitivity{when}")
+    return ax
+
+
+@styled
+def roc_curves(points: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
+    """The `roc` table of `select` or `evaluate`, with a curve for each ``model``, or else each ``time``."""
+    ax, handles = axes(ax), {}
+    if "model" not in points and "time" in points:
+        points = points.assign(model=points["time"].map("time {:g}".format))
+    for name, rows, style in _each_model(points):
+        (handles[name],) = ax.plot(1 - rows["specificity"], rows["sensitivity"], **style, markersize=0)
     ax.axline((0, 0), slope=1, **GUIDE)
-    return _square(ax, "1 - specificity", f"Sensitivity{when}", _UNIT)
+    legend(ax, handles)
+    return _square(ax, "1 - specificity", "Sensitivity", _UNIT)
+
+
+@styled
+def decision_curve(table: pd.DataFrame, *, event_label: str = "risk", ax: Axes | None = None) -> Axes:
+    """Net benefit against the threshold, from the `decision_curve` table of `select` or `evaluate`."""
+    ax, handles = axes(ax), {}
+    is_rule = table["model"].isin(_RULES)
+    for name, rows, style in _each_model(table[~is_rule]):
+        (handles[name],) = ax.plot(rows["threshold"], rows["net_benefit"], **style, markersize=0)
+    for name, (label, dashes) in _RULES.items():
+        rows = table[table["model"] == name]
+        (handles[label],) = ax.plot(rows["threshold"], rows["net_benefit"], dashes, color="#777777", lw=1.1)
+    top = max(table["net_benefit"].max(), 0.01)
+    last_useful = table["threshold"].where(table["net_benefit"] > 0, 0).max()
+    ax.set(xlim=(0, min(1, last_useful + 0.1)), ylim=(-0.25 * top, 1.08 * top), ylabel="Net benefit")
+    ax.set(xlabel=_wrapped(f"Threshold for acting: {event_label}"))
+    legend(ax, handles)
+    return ax
 
 
 @styled
@@ -91,10 +124,16 @@ def precision_recall(
         values, recall, _ = precision_recall_curve(rows["case"], rows["risk"], sample_weight=rows["weight"])
         values, recall = values[-2::-1], recall[-2::-1]  # by rising recall, without the added end point
         # Drawn as steps, so that the area under the curve is the average precision.
-        return values[np.searchsorted(recall, np.clip(_GRID, 1e-9, recall[-1]))]
+        return values[np.searchsorted(recall, np.clip(GRID, 1e-9, recall[-1]))]
 
     table, when = _cases_and_controls(predictions, horizon)
-    ax = _mean_curves(table, precision, np.nan, ax)
+    ax, handles = axes(ax), {}
+    for name, rows, style in _each_model(table):
+        samples = rows.groupby("resample") if "resample" in rows else [(0, rows)]
+        if found := [precision(sample) for _, sample in samples if sample["case"].nunique() == 2]:
+            line = np.append(0, GRID), np.append(np.nan, np.mean(found, axis=0))
+            (handles[name],) = ax.plot(*line, **style, markersize=0)
+    legend(ax, handles)
     ax.axhline(np.average(table["case"], weights=table["weight"]), **GUIDE)
     return _square(ax, "Recall", f"Precision{when}", _UNIT)
 
@@ -149,17 +188,8 @@ def _over_time(curves: pd.DataFrame, column: str, time_label: str, ax: Axes | No
     return ax
 
 
-def _mean_curves(
-    predictions: pd.DataFrame, curve: Callable[[pd.DataFrame], np.ndarray], start: float, ax: Axes | None
-) -> Axes:
-    ax, handles = axes(ax), {}
-    for name, rows, style in _each_model(predictions):
-        samples = rows.groupby("resample") if "resample" in rows else [(0, rows)]
-        if found := [curve(sample) for _, sample in samples if sample["case"].nunique() == 2]:
-            line = np.append(0, _GRID), np.append(start, np.mean(found, axis=0))
-            (handles[name],) = ax.plot(*line, **style, markersize=0)
-    legend(ax, handles)
-    return ax
+def _wrapped(label: str) -> str:
+    return plain(fill(label, 44))
 
 
 def _square(ax: Axes, xlabel: str, ylabel: str, limits: tuple[float, float]) -> Axes:

@@ -1,9 +1,11 @@
 """Plots with a row for each gene or comparison."""
 
+from textwrap import fill
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import LogLocator, NullFormatter, PercentFormatter, StrMethodFormatter
 
 from survsel.errors import RefusalError
 from survsel.plots.style import axes, legend, line_styles, plain, styled
@@ -30,7 +32,7 @@ def selection(table: pd.DataFrame, top: int = 15, *, ax: Axes | None = None) -> 
     if shares.empty:
         ax.text(0.5, 0.5, "No gene was selected", ha="center", va="center", transform=ax.transAxes)
     _label_rows(ax, list(shares.index))
-    ax.set(xlim=(0, 1), xlabel="Share of resamples in which the gene was selected")
+    ax.set(xlim=(0, 1), xlabel="Share of resamples that selected it")
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     legend(ax, handles)
     return ax
@@ -51,6 +53,36 @@ def differences(table: pd.DataFrame, measure: str = "auc", *, ax: Axes | None = 
     _label_rows(ax, list(rows["model"] + " against " + rows["reference"]))
     better = "lower" if measure == "brier" else "higher"
     ax.set(xlabel=f"Difference in {MEASURE_NAMES.get(measure, measure)} ({better} is better)")
+    return ax
+
+
+@styled
+def forest(table: pd.DataFrame, label: str = "Ratio", *, ratio: bool = True, ax: Axes | None = None) -> Axes:
+    """A row per ``term``: its ``estimate``, from ``low`` to ``high``, for each ``model`` if any.
+
+    Such as `Evaluation.ratios`. With ``ratio=False`` the axis is linear, and chance is 0.5.
+    """
+    terms, handles = pd.Index(table["term"].unique()), {}
+    table = table if "model" in table else table.assign(model="")
+    styles = line_styles(table["model"].unique())
+    labels = [fill(str(term), 22, max_lines=3, placeholder="…") for term in terms]
+    lines = max([2, *(text.count("\n") + 1 for text in labels)])
+    ax = axes(ax, 1.0 + (0.06 + 0.15 * lines) * len(terms))
+    for place, (name, style) in enumerate(styles.items()):
+        found, shade = table[table["model"] == name], style["color"]
+        rows = terms.get_indexer(found["term"]) + 0.6 * ((place + 0.5) / len(styles) - 0.5)
+        ax.hlines(rows, found["low"], found["high"], color=shade, linewidth=1.4)
+        (handles[name],) = ax.plot(found["estimate"], rows, "osD"[place % 3], color=shade)
+    ax.axvline(1 if ratio else 0.5, color="#555555", linewidth=0.9)
+    if ratio:
+        ax.set_xscale("log")
+        low, high = ax.get_xlim()
+        steps = (1, 1.5, 2, 3, 5, 7) if high < 6 * low else (1, 2, 5) if high < 100 * low else (1,)
+        ax.xaxis.set(major_locator=LogLocator(subs=steps), minor_formatter=NullFormatter())
+        ax.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
+    _label_rows(ax, labels)
+    ax.set(xlabel=plain(label))
+    legend(ax, handles if len(handles) > 1 else {})
     return ax
 
 

@@ -65,4 +65,4 @@ def _draw_curve(ax: Axes, time: np.ndarray, event: np.ndarray, shade: str) -> ob
 def _below(ax: Axes, text: str, time: float, line: int, shift: float = 0, **font: object) -> None:
     """Write under the time axis, so that the table needs no axes of its own and fits in any facet."""
     place = {"xycoords": ax.get_xaxis_transform(), "textcoords": "offset points", "annotation_clip": False}
-    ax.annotate(text, (time, 0), (shift, -46 - 13 * line), fontsize=8.5, **place, **font)  # type: ignore[arg-type]
+    ax.annotate(text, (time, 0), (shift, -46 - 13 * line), fontsize=9, **place, **font)  # type: ignore[arg-type]

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import wraps
 from itertools import cycle
+from textwrap import fill
 from typing import Any
 
 import matplotlib as mpl
@@ -59,6 +60,7 @@ _STYLE: dict[Any, Any] = {
     "svg.hashsalt": "survsel",
 }
 
+_COLUMN_WIDTH = 4.4  # inches. A report's figures are narrow enough for their text to be read on a phone
 
 _settings_lock = threading.RLock()  # all threads share Matplotlib's settings
 _is_off_screen = ContextVar("is_off_screen", default=False)
@@ -140,15 +142,21 @@ def axes(ax: Axes | None, height: float = 3.8) -> Axes:
     if ax is not None:
         return ax
     if _is_off_screen.get():
-        return Figure(figsize=(6.5, height)).subplots()
+        return Figure(figsize=(_COLUMN_WIDTH, height)).subplots()
     from matplotlib import pyplot  # slow to import, and a report does without it
 
     return pyplot.subplots(figsize=(6.5, height))[1]
 
 
 def legend(ax: Axes, handles: dict[str, Any]) -> None:
-    """A legend beside the axes, where it hides no data."""
-    if handles:
+    """A legend beside the axes, or above those of a narrow figure, where it hides no data."""
+    if handles and _is_off_screen.get():
+        columns = max(1, 54 // (max(map(len, handles)) + 7))
+        labels = [plain(fill(label, 45)) for label in handles]
+        ax.figure.legend(
+            handles.values(), labels, loc="outside upper center", ncols=columns, columnspacing=1.2
+        )
+    elif handles:
         ax.legend(handles.values(), map(plain, handles), loc="upper left", bbox_to_anchor=(1.01, 1))
 
 

@@ -3,18 +3,16 @@
 To add a table, list it in the layout below. To add a section, edit the layout's file in ``templates/``.
 """
 
-import re
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from survsel.analysis.models import file_name
 from survsel.analysis.result import Result
-from survsel.analysis.selection import Selection
-from survsel.errors import RenderError
-from survsel.output import check_free, csv_text, publish, write_together
-from survsel.report import quarto
-from survsel.report.page import FIGURES, report_files
+from survsel.analysis.selection_result import Selection
+from survsel.output import check_free, csv_text, publish
+from survsel.report.page import FIGURES, PAGES, report_files
 from survsel.signature.file import PRIVATE_ENDING, save_signature
 
 
@@ -33,20 +31,31 @@ class Layout:
     @property
     def files(self) -> list[str]:
         """Every name or pattern that belongs to the results, for `check_free` and `publish`."""
-        return ["report.qmd", "report.html", *self.tables, *self.other_files, f"{FIGURES}/[0-9]*-*.svg"]
+        return [*PAGES, *self.tables, *self.other_files, f"{FIGURES}/[0-9]*-*.svg"]
 
 
+_SHARED_TABLES = {
+    "performance.csv": "performance",
+    "report-tables/flow.csv": "flow",
+    "report-tables/cohort.csv": "characteristics",
+    "report-tables/roc.csv": "roc",
+    "report-tables/accuracy.csv": "accuracy",
+    "report-tables/calibration.csv": "calibration",
+    "report-tables/calibration-measures.csv": "calibration_measures",
+    "report-tables/decision-curve.csv": "decision_curve",
+    "report-tables/proportional-hazards.csv": "proportional_hazards",
+    "report-tables/subgroups.csv": "subgroups",
+}
 SELECT = Layout(
     "select.qmd",
-    tables={
-        "performance.csv": "performance",
-        "genes.csv": "genes",
-        "comparators.csv": "comparator_terms",
-        "discoveries.csv": "discoveries",
-    },
+    tables=_SHARED_TABLES
+    | {"genes.csv": "genes", "comparators.csv": "comparator_terms", "discoveries.csv": "discoveries"},
     other_files=("signature-*.json", f"signature-*{PRIVATE_ENDING}"),
 )
-EVALUATE = Layout("evaluate.qmd", tables={"performance.csv": "performance"})
+EVALUATE = Layout(
+    "evaluate.qmd",
+    tables=_SHARED_TABLES | {"report-tables/ratios.csv": "ratios", "report-tables/log-rank.csv": "log_rank"},
+)
 
 
 def write_results(result: Result, folder: str | PathLike[str], overwrite: bool) -> str:
@@ -54,54 +63,27 @@ def write_results(result: Result, folder: str | PathLike[str], overwrite: bool) 
     folder = Path(folder)
     layout = SELECT if isinstance(result, Selection) else EVALUATE
     check_free(folder, layout.files, overwrite)
-    report = report_files(result, layout.template)
-    files = report | _table_files(result, layout)
+    files = report_files(result, layout.template) | _table_files(result, layout)
     if isinstance(result, Selection):
         files |= _signature_files(result)
-    try:
-        page, failed = _rendered(report), False
-    except RenderError, OSError:
-        page, failed = None, True
-    if page is not None:
-        files["report.html"] = page
-
     check_free(folder, layout.files, overwrite)  # again, since another run may have finished meanwhile
-    # A failure must cost neither the new numbers nor the earlier, complete results.
-    kept_in = publish(folder, files, layout.files, keep_earlier=failed)
-    if failed:
-        earlier = f" The earlier results are in {kept_in}." if kept_in else ""
-        raise RenderError(
-            f"The results are in {folder}, but Quarto could not render the report. "
-            f'`quarto render "{folder / "report.qmd"}"` shows why.{earlier}'
-        )
+    kept_in = publish(folder, files, layout.files)
     earlier = f"The earlier results are kept in {kept_in}, as some may be your own work. " if kept_in else ""
-    if page is None:
-        return earlier + quarto.how_to_render(folder / "report.qmd")
     return f"{earlier}The report is at {folder / 'report.html'}."
 
 
 def _table_files(result: Result, layout: Layout) -> dict[str, bytes]:
     tables = {name: getattr(result, attribute) for name, attribute in layout.tables.items()}
-    return {name: csv_text(table).encode() for name, table in tables.items() if table is not None}
+    return {
+        name: csv_text(table).encode()
+        for name, table in tables.items()
+        if table is not None and len(table.columns)
+    }
 
 
 def _signature_files(result: Selection) -> dict[str, bytes]:
     """The model "cox-lasso, genes alone" goes in ``signature-cox-lasso-genes-alone.json``."""
     with TemporaryDirectory() as scratch:
         for model, signature in (result.signatures | result.comparators).items():
-            name = re.sub(r"\W+", "-", model)
-            save_signature(signature, Path(scratch, f"signature-{name}.json"))
+            save_signature(signature, Path(scratch, f"signature-{file_name(model)}.json"))
         return {path.name: path.read_bytes() for path in sorted(Path(scratch).iterdir())}
-
-
-def _rendered(report: dict[str, bytes]) -> bytes | None:
-    """The page that Quarto makes of the report, or None if there is no Quarto."""
-    with TemporaryDirectory() as scratch:
-        folder = Path(scratch, "report")
-        write_together(folder, report)
-        if not quarto.render(folder / "report.qmd", "--quiet"):
-            return None
-        page = (folder / "report.html").read_bytes()
-    if not page.rstrip().endswith(b"</html>"):
-        raise RenderError("Quarto wrote only part of the page.")
-    return page

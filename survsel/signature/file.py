@@ -42,6 +42,8 @@ def save_signature(
     """
     if not isinstance(signature, Signature):
         signature = Signature.from_model(signature, cohort)
+    if signature.model not in BASELINES:
+        raise RefusalError("A signature from a table has no baseline to save. Keep the table as its file.")
     path, fields = Path(path), _to_fields(signature)
     files = {path.name: _json(fields)}
     if signature.patients["hashes"]:

@@ -1,7 +1,7 @@
 """A fitted model reduced to what it takes to score new patients."""
 
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -22,7 +22,7 @@ from survsel.signature.scale import Training, on_training_scale
 from survsel.signature.terms import final_step, intercept_of, mean_score, terms_of, weighted_sum
 from survsel.tables.cells import snake
 from survsel.tables.sheets import Source
-from survsel.wording import count, some
+from survsel.wording import as_html, count, some
 
 RESCALED = "rescaled: probabilities assume a case mix similar to that of training"
 BASELINES: dict[str, Any] = {"cox": CoxBaseline, "additive": AdditiveBaseline, "logistic": type(None)}
@@ -32,7 +32,7 @@ BASELINES: dict[str, Any] = {"cox": CoxBaseline, "additive": AdditiveBaseline, "
 class Signature:
     """A score, ``intercept + sum coef * (x - mean)``, with what is needed to use it on other patients.
 
-    Make one with `from_model`, `select` or `load_signature`.
+    Make one with `from_model`, `from_table`, `select` or `load_signature`.
 
     Attributes
     ----------
@@ -103,6 +103,23 @@ class Signature:
             training={"patients": len(events), "events": int(events.sum()), **training},
             patients=training_patients.remember(cohort.X, terms),
         )
+
+    @staticmethod
+    def from_table(
+        table: Source | pd.Series | Mapping[str, float], *, method: str = "the published signature"
+    ) -> Signature:
+        """From a paper's genes and coefficients: a file, a DataFrame, a Series or a dict.
+
+        The score is the sum of each coefficient times its gene. With no baseline it gives no probabilities,
+        but `evaluate` can test how it ranks patients, for a survival outcome or a response.
+        """
+        from survsel.signature.published import Published  # which extends this class
+
+        return Published.read(table, method)
+
+    def _repr_html_(self) -> str:
+        terms = self._terms("covariate", "gene")[["role", "coef", "mean", "sd"]]
+        return as_html(f"{self.method}, with {count(len(self.genes), 'gene')}", terms)
 
     def __repr__(self) -> str:
         return f"Signature({self.method}, genes=[{some(self.genes)}], covariates=[{some(self.covariates)}])"

@@ -14,6 +14,7 @@ from survsel.validation.estimates import estimate_632, estimate_632_plus, overla
 from survsel.validation.evaluate import APPARENT
 from survsel.validation.metrics import integrate, time_and_event
 from survsel.validation.plan import Plan
+from survsel.wording import as_html
 
 
 class Validation:
@@ -37,6 +38,9 @@ class Validation:
     def __repr__(self) -> str:
         shown = self.summary[[*self.plan.measures, "n_genes"]].round(3)
         return f"Out of sample, over {len(self.plan)} resamples ({self.plan.scheme}):\n{shown}"
+
+    def _repr_html_(self) -> str:
+        return as_html(repr(self).partition("\n")[0], self.summary[[*self.plan.measures, "n_genes"]])
 
     @cached_property
     def scores(self) -> pd.DataFrame:

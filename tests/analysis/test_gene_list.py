@@ -2,14 +2,12 @@ import pandas as pd
 import pytest
 
 import survsel as ss
-from survsel.report import quarto
 from tests.synthetic import cohort, tables
 
 
 @pytest.fixture
-def write(tmp_path, monkeypatch):
+def write(tmp_path):
     """Select, and return the result, `discoveries.csv` and the report's section."""
-    monkeypatch.setattr(quarto, "render", lambda *_: False)
 
     def run(data):
         result = ss.select(data, repeats=1, n_jobs=1)
@@ -30,7 +28,7 @@ def test_the_list_is_discovers_and_names_the_signatures_genes(write, binary):
     assert set(table.index[:2]) == {"<b>|G0", "G1"}
     assert table["discovery"].equals(table["q_value"] <= 0.1)
     assert set(table.index[table["in_signature"]]) == set(result.signature.genes)
-    assert f"it has {(table['discovery'] & table['in_signature']).sum()}: " in section
+    assert f"It shares {(table['discovery'] & table['in_signature']).sum()} genes with " in section
     assert "| &#60;b&#62;&#124;G0 | higher " in section
     assert "| G1 | lower " in section
     assert "-discoveries.svg" in section

@@ -8,7 +8,6 @@ import pytest
 import survsel as ss
 from survsel.analysis.effects import hazards_over_time
 from survsel.analysis.patients import fixed_order
-from survsel.report import quarto
 from tests.synthetic import cohort, tables
 
 
@@ -17,7 +16,7 @@ def select(data, methods=None, binary=False, **options):
 
 
 def answers(result):
-    return [result.verdict[question].split(".")[0] for question in (result.PREDICT, result.ADD)]
+    return [result.verdict[question].split(".")[0] for question in (result.PROGNOSTIC, result.ADD)]
 
 
 NO = "No evidence that they do"
@@ -82,14 +81,11 @@ def test_too_few_events_and_a_method_for_another_outcome_are_refused():
 
 
 @pytest.mark.parametrize(("method", "binary"), [("marsa", False), ("logistic-lasso", True), (None, True)])
-def test_the_reports_formula_reproduces_predict_and_no_coefficient_has_a_p_value(
-    method, binary, tmp_path, monkeypatch
-):
-    monkeypatch.setattr(quarto, "find_quarto", lambda: None)
+def test_the_reports_formula_reproduces_predict_and_no_coefficient_has_a_p_value(method, binary, tmp_path):
     result = select(tables(), method, binary)
-    assert "quarto render" in result.write(tmp_path / "out")
+    assert "report.html" in result.write(tmp_path / "out")
     text = (tmp_path / "out/report.qmd").read_text("utf-8")
-    formula = re.search(r"risk = (.*?)\n:::", text, re.DOTALL)[1]
+    formula = re.search(r"(?:risk|score) = (.*?)\n</div>", text, re.DOTALL)[1]
     formula = formula.translate({0x2212: "-", 0xD7: "*", ord("\\"): " ", ord("\n"): " "})
     found, risk = (
         result.signature.predict(result.cohort, None if binary else [result.plan.horizon]),
@@ -154,8 +150,7 @@ def test_a_cohort_built_by_hand_is_read_by_name():
             ss.select(replace(by_hand, **change))
 
 
-def test_every_model_behind_the_verdict_is_named_and_written_out(tmp_path, monkeypatch):
-    monkeypatch.setattr(quarto, "find_quarto", lambda: None)
+def test_every_model_behind_the_verdict_is_named_and_written_out(tmp_path):
     genes, clinical = tables(gene=0, age=1.5)
     genes["G0"] = clinical["age"] / 10 + 0.2 * genes["G0"]
     result = select((genes, clinical), "cox-lasso,additive-lasso", covariates="age")

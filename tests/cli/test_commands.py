@@ -65,8 +65,9 @@ def test_every_option_that_a_message_names_exists():
 
 def test_select_then_predict_equals_the_model_fitted_in_python():
     said = run(f"{SELECT} --covariates age --covariates stage -o out")
-    assert said.count("quarto render") == 1
-    names = {"report.qmd", "report-figures", "genes.csv", "performance.csv", "signature-cox-lasso.json"}
+    assert f"The report is at {Path('out/report.html')}." in said
+    names = {"report.html", "report.qmd", "report-figures", "report-tables", "methods.txt"}
+    names |= {"genes.csv", "performance.csv", "signature-cox-lasso.json"}
     names |= {"discoveries.csv", "signature-cox-panel.json", "signature-cox-panel-genes-alone.json"}
     names |= {"comparators.csv", "signature-cox-lasso-genes-alone.json", "signature-clinical.json"}
     assert {path.name for path in Path("out").glob("[!.]*") if "private" not in path.name} == names
@@ -91,7 +92,7 @@ def test_results_are_kept_unless_asked_and_an_interrupted_run_changes_nothing(mo
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(quarto, "render", interrupt)
+        patch.setattr("survsel.report.page.to_html", interrupt)
         run(f"{SELECT} --overwrite -o out", status=130)
         run(f"{SELECT} -o other", status=130)
     assert files(".") == before
@@ -164,8 +165,10 @@ def test_log2_is_remembered_and_a_numbered_event_is_asked_for_again():
     assert "--no-log2" in run("predict out/signature-cox-lasso.json x2.csv -o q.csv", status=2)
 
 
-@pytest.mark.skipif(not FIND_QUARTO(), reason="Quarto is not installed")
-def test_users_text_stays_text_in_a_self_contained_report_that_can_be_edited(monkeypatch):
+@pytest.mark.parametrize("edited", [False, True])
+def test_users_text_stays_text_in_a_self_contained_report_that_can_be_edited(monkeypatch, edited):
+    if edited and not FIND_QUARTO():
+        pytest.skip("Quarto is not installed")
     monkeypatch.setattr(quarto, "find_quarto", FIND_QUARTO)
     names = ["<b>=1+1 $x$ `r 1` a|b", "=1+1 {{< meta title >}} *遺* @fig-a"]
     genes, clinical = tables(prefix="<i>$y$")
@@ -173,31 +176,25 @@ def test_users_text_stays_text_in_a_self_contained_report_that_can_be_edited(mon
     genes.rename(columns={"G0": names[0], "G1": names[1]}).T.to_csv("`x` $1$.csv")
     clinical.iloc[1:].rename(columns={"months": "$t^$"}).to_csv("c.csv")
     run(
-        "select --time $t^$ --event dead --covariates stage --repeats 1 --jobs 1 -o out",
+        "select --time $t^$ --event dead --covariates stage --by stage --repeats 1 --jobs 1 -o out",
         "`x` $1$.csv",
         "c.csv",
     )
+    if edited:
+        with Path("out/report.qmd").open("a") as source:
+            source.write("\n## My own remark\n")
+        quarto.render("out/report.qmd", "--quiet")
     page = Path("out/report.html").read_text("utf-8")
+    assert ("My own remark</h2>" in page) == edited
     shown = html.unescape(re.sub("<[^>]*>", "", page))
     for text in [*names, "stage={{< meta lang >}}", "stage=<u>--'x'", "`x` $1$.csv", "<i>$y$0-000"]:
         assert text in shown
     assert not re.search(r'<(b|i|u)>|class="math|(src|href)="(?!data:|#)', page)
-    assert page.count("<table") == 9
+    assert page.count("<table") == 14
     assert not re.search(r"\*\*|:::|## ", shown)
-    drawn = html.unescape(Path("out/report-figures/1-selection.svg").read_text("utf-8"))
+    drawn = html.unescape(Path("out/report-figures/2-selection.svg").read_text("utf-8"))
     assert all(name in drawn for name in names)
     assert f"'{names[1]}" in pd.read_csv("out/genes.csv")["gene"].tolist()
-
-    with Path("out/report.qmd").open("a") as source:
-        source.write("\n## My own remark\n")
-    quarto.render("out/report.qmd", "--quiet")
-    assert "My own remark</h2>" in Path("out/report.html").read_text("utf-8")
-
-
-def test_a_failed_render_keeps_the_results(monkeypatch):
-    monkeypatch.setattr(quarto, "find_quarto", lambda: sys.executable)  # which cannot run "render"
-    assert "could not render" in run(f"{SELECT} -o out", status=1)
-    assert ss.load_signature("out/signature-cox-lasso.json").genes
 
 
 @pytest.mark.parametrize(
@@ -213,7 +210,7 @@ def test_a_failed_render_keeps_the_results(monkeypatch):
 )
 def test_real_layouts_go_from_files_to_a_report(folder, arguments, test_data, tmp_path, monkeypatch):
     monkeypatch.chdir(test_data / folder)
-    assert "Do the genes predict?" in run(f"select {arguments} --repeats 1 --jobs 1 -o", tmp_path / "out")
+    assert "Are the genes prognostic" in run(f"select {arguments} --repeats 1 --jobs 1 -o", tmp_path / "out")
     assert "## Methods" in (tmp_path / "out/report.qmd").read_text("utf-8")
 
 

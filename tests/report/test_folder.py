@@ -1,10 +1,6 @@
-from pathlib import Path
-
 import pytest
 
 import survsel as ss
-from survsel.errors import RenderError
-from survsel.report import quarto
 from tests.synthetic import cohort, tables
 
 
@@ -14,21 +10,9 @@ def result():
 
 
 @pytest.fixture
-def written(result, tmp_path, monkeypatch):
-    """A folder of results, whose page a stand-in for Quarto made."""
-    renders(monkeypatch, "<html></html>")
+def written(result, tmp_path):
     result.write(tmp_path)
     return tmp_path
-
-
-def renders(monkeypatch, page, error=None):
-    def render(source, *_):
-        Path(source).with_suffix(".html").write_text(page)
-        if error:
-            raise error
-        return True
-
-    monkeypatch.setattr(quarto, "render", render)
 
 
 def files(folder):
@@ -48,13 +32,12 @@ def test_overwriting_keeps_the_users_figure_and_their_edited_report_with_its_own
     assert files(written / "earlier-1") == fresh | {"report.qmd": b"My own remarks"}
 
 
-@pytest.mark.parametrize("error", [None, RenderError("failed"), OSError("No space left on device")])
-def test_a_page_that_was_cut_short_is_dropped_and_the_earlier_results_are_kept(
-    result, written, monkeypatch, error
-):
+def test_a_failure_while_drawing_leaves_the_earlier_results_whole(result, written, monkeypatch):
+    def fail(*_, **__):
+        raise OSError("No space left on device")
+
     before = files(written)
-    renders(monkeypatch, "<html><bo", error)
-    with pytest.raises(RenderError, match="earlier-1"):
+    monkeypatch.setattr("survsel.plots.decision_curve", fail)
+    with pytest.raises(OSError, match="No space"):
         result.write(written, overwrite=True)
-    assert files(written / "earlier-1") == before
-    assert set(before) - set(files(written)) == {"report.html"}
+    assert files(written) == before
