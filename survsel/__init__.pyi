@@ -4,8 +4,8 @@ from .analysis.selection import select as select
 from .analysis.selection_result import Selection as Selection
 from .checks.outcome import surv as surv
 from .cohort.cohort import Cohort as Cohort
+from .cohort.new_patients import read_patients as read_patients
 from .cohort.read import read_cohort as read_cohort
-from .cohort.read import read_patients as read_patients
 from .errors import RefusalError as RefusalError
 from .methods.additive import AdditiveHazards as AdditiveHazards
 from .methods.association import GlobalTest as GlobalTest

@@ -6,10 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from survsel.checks.outcome import designs_of
 from survsel.cohort.covariates import Covariate
 
 # The key in ``X.attrs`` of the patients that no model can score, each with the reason.
 UNSCORABLE = "unscorable"
+# The key in ``X.attrs`` and in ``reading`` that says that the genes are z-scores within each study.
+WITHIN_STUDY = "within_study"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,6 +41,8 @@ class Cohort:
         ``reading=`` to normalise other patients in the same way.
     exclusions : dict
         How many of the expression file's samples were left out for each reason, in order.
+    groups : DataFrame
+        The `study` and the `stratum` of each sample id, if they were named.
     """
 
     X: pd.DataFrame
@@ -50,12 +55,33 @@ class Cohort:
     encoding: list[Covariate] = field(default_factory=list)
     reading: dict[str, Any] = field(default_factory=dict)
     exclusions: dict[str, int] = field(default_factory=dict)
+    groups: pd.DataFrame = field(default_factory=pd.DataFrame)
+
+    @property
+    def study(self) -> np.ndarray | None:
+        """Each patient's study, if they were named. The genes are then z-scores within each."""
+        return self._labels("study")
+
+    @property
+    def strata(self) -> np.ndarray | None:
+        """Each patient's stratum, if there are any. Those of `y` are split by study as well."""
+        if self.groups.empty and "stratum" in designs_of(self.y):  # built by hand
+            return self.y["stratum"]
+        return self._labels("stratum")
+
+    def _labels(self, role: str) -> np.ndarray | None:
+        return self.groups.loc[self.X.index, role].fillna("").to_numpy(str) if role in self.groups else None
 
     def __repr__(self) -> str:
         return f"Cohort(samples={len(self.X)}, genes={len(self.genes)}, covariates={self.covariates})"
 
 
-def side_by_side(covariates: pd.DataFrame, values: np.ndarray, genes: list[str]) -> pd.DataFrame:
+def side_by_side(
+    covariates: pd.DataFrame, values: np.ndarray, genes: list[str], *, within_study: bool = False
+) -> pd.DataFrame:
     """Covariates then genes in one block of memory, which estimators can use without a copy."""
     matrix = np.hstack([covariates.to_numpy(float), values]) if covariates.shape[1] else values
-    return pd.DataFrame(matrix, index=covariates.index, columns=[*covariates.columns, *genes], copy=False)
+    X = pd.DataFrame(matrix, index=covariates.index, columns=[*covariates.columns, *genes], copy=False)
+    if within_study:
+        X.attrs[WITHIN_STUDY] = True
+    return X

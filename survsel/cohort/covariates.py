@@ -12,7 +12,7 @@ from survsel.checks import inputs
 from survsel.cohort.names import natural_order
 from survsel.cohort.notes import Notes, exclude_option
 from survsel.errors import RefusalError
-from survsel.tables.cells import find_column, is_number, label, numbers
+from survsel.tables.cells import find_column, find_columns, is_number, label, numbers
 from survsel.wording import count, some
 
 RARE_BELOW = 5
@@ -43,6 +43,16 @@ def learn_encoding(
             {"name": name, "levels": None if is_quantity else _levels(cells, name in categorical)}
         )
     return encoding
+
+
+def names_in(encoding: Sequence[Covariate]) -> list[str]:
+    """The clinical columns that an encoding needs."""
+    return [covariate["name"] for covariate in encoding]
+
+
+def categorical_in(encoding: Sequence[Covariate], clinical: pd.DataFrame) -> list[str]:
+    """Those of them that have levels, as this table spells them."""
+    return find_columns([item["name"] for item in encoding if item["levels"]], clinical.columns)
 
 
 def with_references(encoding: Sequence[Covariate], references: Mapping[str, list[str]]) -> list[Covariate]:
@@ -152,6 +162,13 @@ def _is_quantity(cells: pd.Series) -> bool:
     values = numbers(cells)
     are_codes = (values % 1 == 0).all() and values.nunique() in CODE_COUNTS
     return bool(values.notna().mean() >= 0.5 and not are_codes)
+
+
+def spelt_alike(cells: pd.Series) -> pd.Series:
+    """Each level in its commonest spelling."""
+    known = cells.dropna()
+    spellings = {label(level): level for level in _levels(known, categorical=True)}
+    return known.map(label).map(spellings).reindex(cells.index).astype(object)
 
 
 def _levels(cells: pd.Series, categorical: bool) -> list[str]:

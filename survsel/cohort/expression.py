@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,13 +10,14 @@ import pandas as pd
 
 from survsel.cohort import matrix as matrices
 from survsel.cohort.gene_lists import GeneList, listed_genes
-from survsel.cohort.genes import TOTAL, Genes, also_measured, name_genes, name_genes_by_place, wanted_genes
+from survsel.cohort.genes import TOTAL, Genes, also_measured, name_genes_by_place, wanted_genes
 from survsel.cohort.inputs import Inputs
 from survsel.cohort.missing_codes import blank_expression_codes
 from survsel.cohort.names import match_names
 from survsel.cohort.normalisation import Normalisation, choose_normalisation, looks_unlogged, normalise
 from survsel.cohort.notes import Notes
 from survsel.cohort.strays import find_strays
+from survsel.cohort.studies import comparable_profiles, rows_by_study, z_score_within
 from survsel.errors import RefusalError
 from survsel.tables.sheets import Source
 from survsel.wording import count
@@ -30,6 +32,7 @@ class Options:
     missing: Sequence[str]
     reading: Mapping[str, Any] | None
     gene_list: GeneList | None = None
+    batch: pd.Series | None = None  # of each sample, if genes are to be z-scored within studies
 
 
 class Values(NamedTuple):
@@ -51,7 +54,7 @@ def training_genes(
     notes: Notes,
 ) -> Values:
     """Every gene to select among, and nothing that is not a gene."""
-    genes = name_genes(inputs.expression.aliases, inputs.gene_map, notes)
+    genes = inputs.genes(notes)
     totals = list(filter(TOTAL.fullmatch, genes))
     notes.left_out(totals, "feature", "that look like totals")
     genes = _without(genes, totals)
@@ -68,12 +71,12 @@ def training_genes(
     kept = matrices.measured_in_training(matrix, list(genes), clinical.index, notes)
     names = [name for name, keep in zip(genes, kept, strict=True) if keep]
     matrix = matrix if kept.all() else matrix.compress(kept, axis=1)
-    profiles = _profiles(matrix, rule)
+    profiles = _profiles(matrix, rule, options.batch)
     if options.gene_list:  # last, since sequencing depth and repeated patients show best in all the genes
         chosen = listed_genes(names, options.gene_list, notes)
         matrix, names = matrix.compress(pd.Index(names).isin(chosen), axis=1), chosen
     notes.add(f"Kept {count(len(matrix), 'sample')} and {count(len(names), 'gene')}.")
-    return Values(matrix, names, rule, profiles)
+    return Values(_on_one_scale(matrix, options.batch, notes), names, rule, profiles)
 
 
 def signature_genes(
@@ -86,10 +89,10 @@ def signature_genes(
 ) -> Values:
     """The `wanted` genes in their order, then those of the `spare` ones that the file has."""
     aliases, reading = inputs.expression.aliases, options.reading or {}
-    if reading.get("genes_named_by_place") and inputs.gene_map is None:
+    if reading.get("genes_named_by_place") and inputs.gene_map is None and not inputs.is_pooled:
         named = name_genes_by_place(aliases, notes)
     else:
-        named = name_genes(aliases, inputs.gene_map, notes)
+        named = inputs.genes(notes)
 
     def present(names: Collection[str]) -> Genes:
         return {name: named[theirs] for name, theirs in match_names(names, named).items()}
@@ -113,7 +116,8 @@ def signature_genes(
     names = [name for name, keep in zip(returned, kept, strict=True) if keep]
     checks = f", and {len(names) - len(wanted)} more to check the scale" if len(names) > len(wanted) else ""
     notes.add(f"Kept {count(len(matrix), 'sample')} and {count(len(wanted), 'gene')}{checks}.")
-    return Values(matrix[:, np.flatnonzero(kept)], names, rule, _profiles(matrix, rule))
+    scored = _on_one_scale(matrix[:, np.flatnonzero(kept)], options.batch, notes)
+    return Values(scored, names, rule, _profiles(matrix, rule, options.batch))
 
 
 def _normalised(
@@ -122,16 +126,36 @@ def _normalised(
     """From a column per probe to a column per gene. Probes are logged before they are averaged."""
     matrices.refuse_infinite(matrix, matrices.probe_names(genes), samples)
     blank_expression_codes(matrix, options.missing, notes)
-    rule = choose_normalisation(
-        matrix, genes, log2=options.log2, as_given=options.as_given, training=options.reading
-    )
-    normalise(matrix, genes, samples, rule, notes)
-    return matrices.combine_probes(matrix, genes), rule
+    choose = partial(choose_normalisation, genes=genes, log2=options.log2, as_given=options.as_given)
+    if options.batch is None:
+        rule = choose(matrix, training=options.reading)
+        normalise(matrix, genes, samples, rule, notes)
+        return matrices.combine_probes(matrix, genes), rule
+
+    # Studies may come in different forms, so each is judged on its own, and so will the next be.
+    asked = options.reading if options.reading and options.reading.get("as_given") else None
+    for name, rows in rows_by_study(options.batch):
+        own, said = matrix[rows], Notes()
+        rule = choose(own, training=asked)
+        normalise(own, genes, samples[rows], rule, said)
+        matrix[rows] = own
+        notes.lines += [f"{name}: {line}" for line in said.lines]
+    return matrices.combine_probes(matrix, genes), rule if rule.as_given else Normalisation()
 
 
-def _profiles(matrix: np.ndarray, rule: Normalisation) -> np.ndarray:
+def _on_one_scale(matrix: np.ndarray, batch: pd.Series | None, notes: Notes) -> np.ndarray:
+    if batch is not None:
+        z_score_within(matrix, batch)
+        where = "each study" if batch.nunique() > 1 else "these samples, as one study"
+        notes.add(f"Each gene was z-scored within {where}, without regard to the outcome.")
+    return matrix
+
+
+def _profiles(matrix: np.ndarray, rule: Normalisation, batch: pd.Series | None) -> np.ndarray:
     profiles = matrices.sketch(matrix)
-    return np.log2(np.maximum(profiles, 0) + 1) if rule.as_given and looks_unlogged(profiles) else profiles
+    if rule.as_given and looks_unlogged(profiles):
+        profiles = np.log2(np.maximum(profiles, 0) + 1)
+    return profiles if batch is None else comparable_profiles(profiles, batch)
 
 
 def _without(genes: Genes, names: Collection[str]) -> Genes:

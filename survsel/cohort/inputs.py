@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 
 from survsel.cohort.gene_maps import probes_of, read_gene_map
-from survsel.cohort.genes import Genes
+from survsel.cohort.genes import Genes, name_genes
 from survsel.cohort.join import Conditions, Joined, Table, join
 from survsel.cohort.matrix import gather
 from survsel.cohort.names import match_samples
 from survsel.cohort.notes import Notes, exclude_option
 from survsel.cohort.orientation import Expression, by_genes, by_samples
+from survsel.cohort.pooling import FILE_COLUMN, Sources, named_sources, pool
 from survsel.cohort.single_table import split_table
 from survsel.errors import RefusalError
 from survsel.tables.cells import find_column, is_number, matching_columns
@@ -29,6 +30,13 @@ class Inputs:
     expression: Expression
     joined: Joined
     gene_map: pd.DataFrame | None
+    is_pooled: bool = False  # from several expression files, whose genes have been named already
+
+    def genes(self, notes: Notes) -> Genes:
+        """Each gene's columns."""
+        if self.is_pooled:
+            return name_genes(self.expression.aliases, None, Notes())
+        return name_genes(self.expression.aliases, self.gene_map, notes)
 
     def refuse_conflicts(self, samples: pd.Index, columns: list[str]) -> None:
         """Refuse samples that have two profiles, or clinical rows that disagree on these columns."""
@@ -54,7 +62,7 @@ class Inputs:
 
 
 def read_inputs(
-    expression: Source,
+    expression: Sources,
     clinical: Sequence[Source],
     notes: Notes,
     *,
@@ -65,28 +73,46 @@ def read_inputs(
     columns: Sequence[str],
     known_genes: Sequence[str] = (),
 ) -> Inputs:
-    """Join the files. The clinical `columns` that are needed may also stand in the expression file.
+    """Join the files. The clinical `columns` that are needed may also stand in the expression files.
 
     If none are, and there is no clinical table, `known_genes` show which side holds the samples.
     """
     cells = [read_table(source, columns) for source in clinical]
     symbols = None if gene_map is None else read_gene_map(gene_map, gene_map_column, notes)
-    grid = read_grid(expression)
-    is_own_clinical = len(cells) == 1 and len(grid.columns) > 1 and set(grid.columns) <= set(cells[0])
-    if columns and (is_own_clinical or not cells):
-        grid, own = split_table(grid, columns, notes)
-        cells = [read_table(own)]
-        cells[0].attrs["name"] = grid.name
-        id = own.columns[0]
-    tables = _tables(cells, id)
-    for table in tables:
-        _refuse_matrix(table, grid, columns)
-    if tables:
-        ids = [table.cells[name].dropna().tolist() for table in tables for name in table.id_columns]
-        turned = by_samples(grid, ids, notes)
+    grids = {name: read_grid(source) for name, source in named_sources(expression).items()}
+    if columns and (not cells or _are_the_same_files(cells, list(grids.values()))):
+        tables = []
+        for name in grids:
+            grids[name], own = split_table(grids[name], columns, notes)
+            tables.append(Table(grids[name].name, read_table(own), [own.columns[0]]))
     else:
-        turned = by_genes(grid, [*known_genes, *probes_of(symbols)], notes)
-    return Inputs(turned, join(turned.samples, tables, where, notes), symbols)
+        tables = _tables(cells, id)
+    for table in tables:
+        _refuse_matrix(table, next(iter(grids.values())), columns)
+    ids = [table.cells[name].dropna().tolist() for table in tables for name in table.id_columns]
+    genes = [*known_genes, *probes_of(symbols)]
+    files = {
+        name: by_samples(grids.pop(name), ids, notes) if tables else by_genes(grids.pop(name), genes, notes)
+        for name in list(grids)
+    }
+    if len(files) == 1:
+        (turned,) = files.values()
+        return Inputs(turned, join(turned.samples, tables, where, notes), symbols)
+    pooled, origin = pool(files, symbols, notes)
+    joined = join(pooled.samples, tables, where, notes)
+    joined.clinical, joined.conflicts = (
+        joined.clinical.assign(**{FILE_COLUMN: origin.astype(object)}),
+        joined.conflicts.assign(**{FILE_COLUMN: False}),
+    )
+    return Inputs(pooled, joined, symbols, is_pooled=True)
+
+
+def _are_the_same_files(cells: Sequence[pd.DataFrame], grids: Sequence[Grid]) -> bool:
+    """Whether tables that hold both genes and clinical columns were given in both roles."""
+    return len(cells) == len(grids) and all(
+        len(grid.columns) > 1 and set(grid.columns) <= set(table)
+        for table, grid in zip(cells, grids, strict=True)
+    )
 
 
 def _tables(tables: Sequence[pd.DataFrame], id: str | None) -> list[Table]:
@@ -109,5 +135,6 @@ def _refuse_matrix(table: Table, grid: Grid, columns: Sequence[str]) -> None:
     if shared_samples or (numeric and len(header) > 50):
         raise RefusalError(
             f"{table.name} looks like a second matrix of measurements, not a clinical table. To use both "
-            "matrices, stack their features in one file, and give that first."
+            "matrices, stack their features in one file, and give that first. If it is another study, give it "
+            "with --pool (in Python, give a list of expression files)."
         )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from survsel.cohort.genes import TOTAL
-from survsel.cohort.names import match_samples
+from survsel.cohort.names import match_names, match_samples
 from survsel.cohort.notes import Notes
 from survsel.errors import RefusalError
 from survsel.tables.cells import label, matching_columns
@@ -61,8 +61,10 @@ def join(samples: Sequence[str], tables: list[Table], where: Conditions, notes: 
         _report(table, column, pairs, notes)
         ids = pd.Series(pairs, dtype=object, name=column).to_frame()
         matched = ids.join(table.cells.set_index(column), on=column)[table.cells.columns]
+        if not matched.index.isin(rows.index).any():  # another study's table, in its own spelling
+            matched = matched.rename(columns=match_names(matched.columns, rows.columns))
         rows = pd.concat([rows, _narrow(matched, where)])
-        id_columns.append(column)
+        id_columns.append(matched.columns[table.cells.columns.get_loc(column)])
         all_ids += table.cells[column].dropna().tolist()
     by_sample = rows.groupby(level=0)
     found = index[index.isin(rows.index)]
@@ -75,10 +77,12 @@ def join(samples: Sequence[str], tables: list[Table], where: Conditions, notes: 
 
 def _best_link(table: Table, samples: pd.Index, joined: pd.DataFrame) -> tuple[str, dict[str, str]]:
     """The id column, and each sample's value in it."""
-    links: list[tuple[str, dict[str, str]]] = []
+    direct = [
+        (name, match_samples(samples.tolist(), table.cells[name].dropna())) for name in table.id_columns
+    ]
+    links = list(direct)
     for column in table.id_columns:
         ids = table.cells[column].dropna()
-        links.append((column, match_samples(samples.tolist(), ids)))
         for shared in (
             matching_columns(column, joined.columns) if ids.is_unique and not counts_rows(ids) else ()
         ):
@@ -95,6 +99,10 @@ def _best_link(table: Table, samples: pd.Index, joined: pd.DataFrame) -> tuple[s
         row = {key: at for at, key in enumerate(table.cells[link[0]])}
         return {sample: row[key] for sample, key in link[1].items()}
 
+    # One study's table has few of the pooled samples, and its times may match more of the others' by chance.
+    own = [link for link in direct if len(set(link[1].values())) > len(table.cells) / 2]
+    if own and len(joined) and not joined.index.isin(max(own, key=merit)[1]).any():
+        links = own
     best = max(links, key=merit)
     rivals = [link for link in links if best[1] and merit(link) == merit(best)]
     # Beside a column of samples, one of their patients matches too, but cannot tell two samples apart.

@@ -8,11 +8,17 @@ import pandas as pd
 
 from survsel.cohort.notes import Notes
 from survsel.errors import RefusalError
-from survsel.tables.cells import label, numbers
+from survsel.tables.cells import as_list, label, listed, numbers
 from survsel.wording import count, some
 
 NO_CODES = "none"
 _CODE = re.compile(r"-?(99+(\.9+)?|99+[78]|888+|777+)|-[19]")
+
+
+def missing_codes(missing: object) -> list[str]:
+    """The codes that the user gave: one, a list, or text with commas."""
+    values = [] if missing is None else sorted(map(str, as_list(missing)))
+    return [code for value in values for code in listed(value)]
 
 
 def blank_codes(

@@ -1,18 +1,18 @@
 """The outcome, from the text of clinical columns."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from survsel.checks.outcome import TooFewEventsError, surv
-from survsel.checks.status import NAME_THE_EVENT, event_flags, says_event
+from survsel.checks.status import NAME_THE_EVENT, competing_flags, event_flags, says_event
 from survsel.cohort.notes import Notes, exclude_option
-from survsel.cohort.times import durations, elapsed, time_to_exit
+from survsel.cohort.times import durations, elapsed, entry_times, time_to_exit
 from survsel.errors import RefusalError
-from survsel.tables.cells import label, numbers, snake
+from survsel.tables.cells import as_list, label, numbers, snake
 from survsel.wording import count, some
 
 RESPONSES = {"1", "true", "yes", "y", "pcr", "responder", "response", "r", "sensitive", "positive"}
@@ -25,11 +25,12 @@ _FLAGS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no"
 
 @dataclass(frozen=True)
 class Coding:
-    """The values that the user named as an event (or class 1), as censored (or class 0), and as unknown."""
+    """The values that the user named as an event (or class 1), as censored (or class 0), and otherwise."""
 
     event_value: object = None
     censored: object = None
     missing: Sequence[str] = ()
+    competing: object = None
 
     @property
     def is_named(self) -> bool:
@@ -38,37 +39,72 @@ class Coding:
     def flags(self, status: pd.Series) -> np.ndarray:
         return event_flags(status, self.event_value, self.censored)
 
+    def causes(self, status: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+        """Flags for the event, and for a competing one."""
+        competing = np.zeros(len(status), bool)
+        if self.competing is not None:
+            competing = competing_flags(status, self.competing, self.event_value, self.censored)
+        events = np.zeros(len(status), bool)
+        events[~competing] = self.flags(status[~competing])
+        return events, competing
+
+    def as_text(self) -> dict[str, list[str] | None]:
+        """For a cohort's ``reading``."""
+        named = {"event_value": self.event_value, "censored": self.censored}
+        named |= {} if self.competing is None else {"competing": self.competing}
+        return {part: None if v is None else sorted(map(str, as_list(v))) for part, v in named.items()}
+
+
+def read_outcome(
+    clinical: pd.DataFrame, time: list[str], columns: Mapping[str, str], coding: Coding, notes: Notes
+) -> tuple[pd.DataFrame, np.ndarray]:
+    """The rows that have an outcome, and that outcome."""
+    if "response" in columns:
+        kept, y = read_response(clinical, columns["response"], coding, notes)
+    else:
+        kept, y = read_survival(clinical, time, columns, coding, notes)
+    return clinical.loc[kept], y
+
 
 def read_survival(
-    clinical: pd.DataFrame, time: list[str], event: str, start: str | None, coding: Coding, notes: Notes
+    clinical: pd.DataFrame, time: list[str], columns: Mapping[str, str], coding: Coding, notes: Notes
 ) -> tuple[pd.Index, np.ndarray]:
-    """The samples that have a time and a status, and their outcome."""
-    clinical = _having(clinical, event, notes)
+    """The samples that have a time and a status, and their outcome.
+
+    `columns` names that of the ``event``, and any of the ``start`` and the ``entry``.
+    """
+    event, start, entry = columns["event"], columns.get("start"), columns.get("entry")
+    clinical = having(clinical, [event] if entry is None else [event, entry], notes)
     _refuse_swapped(clinical[time[0]], clinical[event])
-    events = coding.flags(clinical[event])
+    events, competing = coding.causes(clinical[event])
     if not coding.is_named:
-        _refuse_contradicted(clinical.drop(columns=time), event, events)
-    exits = time_to_exit(clinical, time, events, notes)
+        _refuse_contradicted(clinical.drop(columns=time)[~competing], event, events[~competing])
+    exits = time_to_exit(clinical, time, events | (competing & clinical[time[0]].notna().to_numpy()), notes)
     times = durations(exits) if start is None else elapsed(clinical[start], exits, notes)
     timed = times.notna().to_numpy()
     _leave_out_untimed(str(exits.name), clinical.index[~timed], timed, events, bool(coding.missing), notes)
 
-    status, events = clinical.loc[timed, event], events[timed]
+    clinical, times, events, competing = clinical[timed], times[timed], events[timed], competing[timed]
+    status = clinical[event]
     if not events.any():
         raise TooFewEventsError(
             f"All {count(len(events), 'sample')} are censored ({event} is {some(status.unique())}). "
             "At least 1 event is needed. Choose another column, or name the event with --event-value "
             "(event_value=)."
         )
-    notes.add(_mapping(status, events, "an event", "censored"))
-    return status.index, surv(times[timed].to_numpy(), events)
+    parts = {"an event": events, "a competing event": competing, "censored": ~events & ~competing}
+    notes.add(_mapping(status, parts))
+    entries = None if entry is None else entry_times(clinical, entry, start, times, notes)
+    return status.index, surv(
+        times, events, entries, competing=None if coding.competing is None else competing
+    )
 
 
 def read_response(
     clinical: pd.DataFrame, response: str, coding: Coding, notes: Notes
 ) -> tuple[pd.Index, np.ndarray]:
     """The samples that have a response, and that response as 0/1."""
-    cells = _having(clinical, response, notes)[response]
+    cells = having(clinical, [response], notes)[response]
     seen = some(sorted(cells.unique()), 8)
     classes = cells.map(_response_class)
     if coding.is_named:
@@ -85,7 +121,7 @@ def read_response(
             f"{response} has one class only ({seen}), and 2 classes are needed. "
             "Choose another column, or widen --where (where=)."
         )
-    notes.add(_mapping(cells, positive, "class 1", "class 0"))
+    notes.add(_mapping(cells, {"class 1": positive, "class 0": ~positive}))
     return cells.index, positive.astype(int)
 
 
@@ -96,12 +132,15 @@ def _response_class(cell: str) -> bool | None:
     return known[0] if parts[0] in RESPONSES | NON_RESPONSES and len(set(known)) == 1 else None
 
 
-def _having(clinical: pd.DataFrame, column: str, notes: Notes) -> pd.DataFrame:
-    blank = clinical[column].isna()
-    if blank.all():
-        raise RefusalError(f"{column} is missing for every sample. Choose another column.")
-    notes.left_out(clinical.index[blank], "sample", f"with no {column}")
-    return clinical[~blank]
+def having(clinical: pd.DataFrame, columns: Sequence[str], notes: Notes) -> pd.DataFrame:
+    """The samples that have a value in each of the `columns`."""
+    for column in columns:
+        blank = clinical[column].isna()
+        if blank.all():
+            raise RefusalError(f"{column} is missing for every sample. Choose another column.")
+        notes.left_out(clinical.index[blank], "sample", f"with no {column}")
+        clinical = clinical[~blank]
+    return clinical
 
 
 def _refuse_swapped(time: pd.Series, status: pd.Series) -> None:
@@ -161,10 +200,10 @@ def _leave_out_untimed(
     notes.left_out(untimed, "sample", f"with no {time} ({lost})")
 
 
-def _mapping(cells: pd.Series, flags: np.ndarray, yes: str, no: str) -> str:
+def _mapping(cells: pd.Series, parts: Mapping[str, np.ndarray]) -> str:
     sides = [
         f"{some(sorted(cells[group].unique()))} is {meaning} ({count(group.sum(), 'sample')})"
-        for group, meaning in ((flags, yes), (~flags, no))
+        for meaning, group in parts.items()
         if group.any()
     ]
     return f"In {cells.name}, {' and '.join(sides)}."

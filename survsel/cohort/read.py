@@ -2,38 +2,43 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from survsel.checks.outcome import is_survival
 from survsel.cohort import covariates as encoder
-from survsel.cohort import outcomes, repeats, samples
-from survsel.cohort.cohort import UNSCORABLE, Cohort, side_by_side
+from survsel.cohort import outcomes, repeats, samples, studies
+from survsel.cohort.batches import check_batches
+from survsel.cohort.cohort import WITHIN_STUDY, Cohort, side_by_side
 from survsel.cohort.covariates import Covariate
 from survsel.cohort.expression import Options, signature_genes, training_genes
 from survsel.cohort.gene_lists import read_gene_list
 from survsel.cohort.inputs import read_inputs
-from survsel.cohort.missing_codes import blank_codes
+from survsel.cohort.missing_codes import blank_codes, missing_codes
 from survsel.cohort.notes import Notes
+from survsel.cohort.pooling import Sources
 from survsel.cohort.times import unit_of
 from survsel.errors import RefusalError
-from survsel.tables.cells import Names, as_list, find_column, find_columns, listed
+from survsel.tables.cells import Names, find_column, find_columns, listed
 from survsel.tables.sheets import Source
 from survsel.wording import some
 
 
 def read_cohort(
-    expression: Source,
+    expression: Sources,
     *clinical: Source,
     time: Names = None,
     event: str | None = None,
     response: str | None = None,
     start: str | None = None,
+    entry: str | None = None,
+    strata: Names = None,
+    study: str | None = None,
     time_unit: str | None = None,
     event_value: object = None,
     censored: object = None,
+    competing: object = None,
     missing: object = None,
     id: str | None = None,
     covariates: Names = None,
@@ -50,6 +55,7 @@ def read_cohort(
     gene_list: Source | Collection[str] | None = None,
     gene_set: Names = None,
     allow_similar: bool = False,
+    allow_batch: bool = False,
     genes: Sequence[str] | None = None,
     spare_genes: Sequence[str] = (),
     encoding: Sequence[Covariate] = (),
@@ -62,9 +68,9 @@ def read_cohort(
 
     Parameters
     ----------
-    expression : path or DataFrame
+    expression : path or DataFrame, or a list or dict of them
         Genes in rows or in columns: delimited text (gzipped or not), a workbook, Parquet, a GEO series
-        matrix, or a file of R, SPSS, Stata or SAS.
+        matrix, or a file of R, SPSS, Stata or SAS. Several are studies, joined on their common genes.
     *clinical : paths or DataFrames
         Tables with a row per sample or patient. There need be none if `expression` has their columns too.
     time, event : str
@@ -74,11 +80,19 @@ def read_cohort(
         The column of a binary outcome, instead.
     start : str, optional
         The column of the dates at which follow-up began, if `time` holds dates.
+    entry : str, optional
+        The column of the times at which patients came under observation, on the clock of `time`.
+    strata : str or list of str, optional
+        The columns whose groups each have a baseline hazard of their own.
+    study : str, optional
+        The column of pooled studies. Genes are z-scored within each, and each is a stratum.
     time_unit : str, optional
         Such as ``"months"``, for reports. By default, what the time column's name or cells state.
     event_value, censored : optional
         The value, or a list of those, that means an event (class 1), and that means none (class 0).
         They are needed where the coding is not plain, or has more than two values.
+    competing : optional
+        The value, or a list of those, that means a competing event.
     missing : optional
         The codes for "unknown", such as ``[999, -99]``; or ``"none"`` if such numbers are real values.
     id : str, optional
@@ -110,6 +124,8 @@ def read_cohort(
         Which sets of a ``.gmt`` file, if it has several.
     allow_similar : bool
         Warn of samples that seem to be one patient's, instead of refusing them.
+    allow_batch : bool
+        Likewise for a column that shifts most genes and goes with the outcome.
     genes, spare_genes, encoding, reading : optional
         For a second cohort: these genes, those of the spare ones that it has, the first cohort's covariates
         by its ``encoding``, and its normalisation by its ``reading``. Any other `covariates` follow them.
@@ -118,19 +134,14 @@ def read_cohort(
     -------
     Cohort
     """
-    roles = {"time": time, "event": event, "start": start, "response": response}
-    named = {role: name for role, name in roles.items() if name is not None}
-    if set(named) not in ({"time", "event"}, {"time", "event", "start"}, {"response"}):
-        raise RefusalError(
-            "Name the outcome: --time and --event (time=, event=), or else --response (response=)."
-        )
-
-    notes, allowed, codes = Notes(), samples.conditions(where), _codes(missing)
+    roles = Roles(time, event, start, entry, response, strata, study)
+    roles.check(competing)
+    notes, allowed, codes = Notes(), samples.conditions(where), missing_codes(missing)
     references, listed_genes = (
         samples.conditions(reference, "--reference"),
         read_gene_list(gene_list, gene_set),
     )
-    wanted = [name for names in (*named.values(), covariates, categorical, numeric) for name in listed(names)]
+    wanted = [name for names in (*roles, covariates, categorical, numeric) for name in listed(names)]
     inputs = read_inputs(
         expression,
         clinical,
@@ -139,33 +150,35 @@ def read_cohort(
         where=allowed,
         gene_map=gene_map,
         gene_map_column=gene_map_column,
-        columns=[*wanted, *_names(encoding), *allowed],
+        columns=[*wanted, *encoder.names_in(encoding), *allowed],
     )
     table = samples.primary_tumours(samples.choose(inputs.joined, allowed, listed(exclude), notes), notes)
 
-    times = find_columns(time, table.columns)
-    if len(times) > 2:
-        raise RefusalError(f"--time (time=) takes one column or two, not {some(times)}.")
-    outcome = {role: find_column(str(name), table.columns) for role, name in named.items() if role != "time"}
+    times, outcome = roles.outcome_columns(table)
+    grouping = studies.Grouping.find(table, study, strata, inputs.is_pooled)
     as_codes, as_numbers = find_columns(categorical, table.columns), find_columns(numeric, table.columns)
-    known = find_columns(_names(encoding), table.columns)
+    known = find_columns(encoder.names_in(encoding), table.columns)
     chosen = list(dict.fromkeys(known + find_columns(covariates, table.columns) + as_codes + as_numbers))
     references = {find_column(name, table.columns): levels for name, levels in references.items()}
-    in_use = [*times, *outcome.values(), *chosen]
+    in_use = [*times, *outcome.values(), *grouping.columns, *chosen]
     if len(set(in_use)) < len(in_use) or set(as_codes) & set(as_numbers):
         raise RefusalError(f"A column is used twice among {some(in_use, 20)}. Give each one role.")
     inputs.refuse_conflicts(table.index, in_use)
-    labelled = {outcome.get("event"), outcome.get("response"), *as_codes, *_with_levels(encoding, table)}
+    labelled = {outcome.get("event"), outcome.get("response"), *grouping.columns, *as_codes}
+    labelled |= set(encoder.categorical_in(encoding, table))
     table = blank_codes(table, in_use, [name for name in in_use if name not in labelled], codes, notes)
 
     unseen = encoder.unseen_levels(table, encoding)
     for sample, reason in unseen.items():
         notes.warn(f"Left out {sample}, whose {reason}.")
     notes.count_excluded(len(unseen), "with a covariate level that training never saw")
-    coding = outcomes.Coding(event_value, censored, codes)
-    table, y = _with_outcome(table.drop(index=list(unseen)), times, outcome, coding, notes)
+    table = outcomes.having(table.drop(index=list(unseen)), grouping.columns, notes)
+    coding = outcomes.Coding(event_value, censored, codes, competing)
+    table, y = outcomes.read_outcome(table, times, outcome, coding, notes)
     samples.refuse_normal_tissue(table, in_use + find_columns(list(allowed), table.columns))
     repeats.refuse_named_repeats(table, inputs.joined.id_columns)
+    groups = grouping.labels(table)
+    y = studies.stratified(y, groups, notes, check_units=time_unit is None)
 
     learnt = encoder.learn_encoding(table, chosen[len(known) :], as_codes, as_numbers)
     learnt = encoder.with_references(learnt, references)
@@ -173,24 +186,25 @@ def read_cohort(
     encoded = encoder.encode(table, [*encoding, *learnt], notes)
     if not known:
         encoder.refuse_collinear(encoded)
+        studies.refuse_constant_within(encoded, y)
         encoder.flag_rare_levels(table, learnt, y["event"] if is_survival(y) else y == 1, notes)
 
-    options = Options(log2, as_given, codes, reading, listed_genes)
+    options = Options(log2, as_given, codes, reading, listed_genes, grouping.batches(table, reading))
     if genes is None:
         others = [] if genes_in is None else genes_in if isinstance(genes_in, list | tuple) else [genes_in]
-        values = training_genes(
-            inputs, table, y, [*times, *outcome.values(), *encoded], others, options, notes
-        )
+        reserved = [*times, *outcome.values(), *grouping.columns, *encoded]
+        values = training_genes(inputs, table, y, reserved, others, options, notes)
+        check_batches(table, y, values.profiles, encoded, in_use, allow_batch, notes)
     else:
         values = signature_genes(inputs, table.index, genes, spare_genes, options, notes)
     repeats.check_unnamed_repeats(table, y, values.profiles, in_use, allow_similar, notes)
 
-    time_columns = {"time": times[0] if len(times) == 1 else times} if times else {}
+    how: dict[str, Any] = {"time": times[0] if len(times) == 1 else times} if times else {}
     if times and (unit := unit_of(table, times, outcome.get("start"), time_unit)):
-        time_columns["time_unit"] = unit
-    named_values = {"event_value": _as_text(event_value), "censored": _as_text(censored)}
+        how["time_unit"] = unit
+    how |= outcome | coding.as_text() | asdict(values.normalisation) | grouping.as_text()
     return Cohort(
-        X=side_by_side(encoded, values.matrix, values.genes),
+        X=side_by_side(encoded, values.matrix, values.genes, within_study=options.batch is not None),
         y=y,
         covariates=list(encoded),
         genes=values.genes,
@@ -198,100 +212,43 @@ def read_cohort(
         notes=notes.lines,
         warnings=notes.warnings,
         encoding=[*encoding, *learnt],
-        reading=time_columns | outcome | named_values | asdict(values.normalisation),
+        reading=how | ({} if options.batch is None else {WITHIN_STUDY: True}),
         exclusions=notes.exclusions,
+        groups=groups,
     )
 
 
-def read_patients(
-    expression: Source,
-    *clinical: Source,
-    genes: Sequence[str],
-    spare_genes: Sequence[str] = (),
-    encoding: Sequence[Covariate] = (),
-    reading: Mapping[str, Any] | None = None,
-    id: str | None = None,
-    where: samples.Where = None,
-    exclude: Names = None,
-    missing: object = None,
-    log2: bool | None = None,
-    as_given: bool = False,
-    gene_map: Source | None = None,
-    gene_map_column: str | None = None,
-) -> Cohort:
-    """Read new patients to predict for. They need no outcome, and a patient may have several samples.
+class Roles(NamedTuple):
+    """The columns that the user named for the outcome and the design."""
 
-    Parameters
-    ----------
-    genes : list of str
-        The genes to read, in this order. Without a clinical file, they show which side holds the samples.
-    encoding : list of dict
-        The training cohort's ``encoding``. Its columns must be in a clinical file, or beside the genes.
-    reading : dict
-        The training cohort's ``reading``, so that these patients are normalised as it was.
-    expression, *clinical, spare_genes, id, where, exclude, missing, log2, as_given, gene_map, gene_map_column
-        As in `read_cohort`.
+    time: Names
+    event: str | None
+    start: str | None
+    entry: str | None
+    response: str | None
+    strata: Names
+    study: str | None
 
-    Returns
-    -------
-    Cohort, with an empty ``y``
-    """
-    allowed = samples.conditions(where)
-    needed = [*_names(encoding), *allowed]
-    notes, codes = Notes(), _codes(missing)
-    inputs = read_inputs(
-        expression,
-        clinical,
-        notes,
-        id=id,
-        where=allowed,
-        gene_map=gene_map,
-        gene_map_column=gene_map_column,
-        columns=needed,
-        known_genes=[*genes, *spare_genes],
-    )
-    table = samples.choose(inputs.joined, allowed, listed(exclude), notes)
-    inputs.refuse_conflicts(table.index, find_columns(needed, table.columns))
-    known = find_columns(_names(encoding), table.columns)
-    quantities = [name for name in known if name not in _with_levels(encoding, table)]
-    table = blank_codes(table, known, quantities, codes, notes)
+    def check(self, competing: object) -> None:
+        """Refuse any that do not go together."""
+        given = {role for role, name in self._asdict().items() if name is not None} - {"study"}
+        designs = given & {"entry", "strata"} | (set() if competing is None else {"competing"})
+        if given - designs not in ({"time", "event"}, {"time", "event", "start"}, {"response"}):
+            raise RefusalError(
+                "Name the outcome: --time and --event (time=, event=), or else --response (response=)."
+            )
+        if self.response is not None and designs:
+            raise RefusalError(
+                f"{some(f'--{role} ({role}=)' for role in sorted(designs))} is for a survival outcome. For a "
+                "response, name groups of patients in --covariates (covariates=) or --study (study=)."
+            )
 
-    unseen = encoder.unseen_levels(table, encoding)
-    for sample, reason in unseen.items():
-        notes.warn(f"{sample} cannot be scored: {reason}.")
-    encoded = encoder.encode(table, encoding, notes)
-    options = Options(log2, as_given, codes, reading)
-    values = signature_genes(inputs, table.index, genes, spare_genes, options, notes)
-    X = side_by_side(encoded, values.matrix, values.genes)
-    if unseen:
-        X.attrs[UNSCORABLE] = unseen
-    return Cohort(
-        X, np.empty(0), list(encoded), values.genes, table, notes.lines, notes.warnings, list(encoding)
-    )
-
-
-def _with_outcome(
-    table: pd.DataFrame, times: list[str], columns: dict[str, str], coding: outcomes.Coding, notes: Notes
-) -> tuple[pd.DataFrame, np.ndarray]:
-    """The rows that have an outcome, and that outcome."""
-    if "response" in columns:
-        kept, y = outcomes.read_response(table, columns["response"], coding, notes)
-    else:
-        kept, y = outcomes.read_survival(table, times, columns["event"], columns.get("start"), coding, notes)
-    return table.loc[kept], y
-
-
-def _names(encoding: Sequence[Covariate]) -> list[str]:
-    return [covariate["name"] for covariate in encoding]
-
-
-def _with_levels(encoding: Sequence[Covariate], table: pd.DataFrame) -> list[str]:
-    return find_columns([covariate["name"] for covariate in encoding if covariate["levels"]], table.columns)
-
-
-def _codes(missing: object) -> list[str]:
-    return [code for value in _as_text(missing) or () for code in listed(value)]
-
-
-def _as_text(values: object) -> list[str] | None:
-    return None if values is None else sorted(map(str, as_list(values)))
+    def outcome_columns(self, table: pd.DataFrame) -> tuple[list[str], dict[str, str]]:
+        """The one or two columns of time, and the outcome's others by their roles."""
+        times = find_columns(self.time, table.columns)
+        if len(times) > 2:
+            raise RefusalError(f"--time (time=) takes one column or two, not {some(times)}.")
+        named = {role: getattr(self, role) for role in ("event", "start", "entry", "response")}
+        return times, {
+            role: find_column(str(name), table.columns) for role, name in named.items() if name is not None
+        }

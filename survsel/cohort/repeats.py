@@ -70,7 +70,8 @@ def _suspects(
     clinical: pd.DataFrame, y: np.ndarray, profiles: np.ndarray, in_use: Collection[str]
 ) -> Iterator[tuple[str, pd.Series, bool]]:
     """Each kind of evidence found, the patient that it gives to each sample, and whether it is certain."""
-    outcome = pd.Series(np.unique(y, return_inverse=True)[1], clinical.index)
+    exits = y[["event", "time"]] if is_survival(y) else y  # a patient may be in two studies
+    outcome = pd.Series(np.unique(exits, return_inverse=True)[1], clinical.index)
     for name, cells in clinical.drop(columns=list(in_use)).items():
         patients = cells.dropna()
         if _share_outcomes(patients, outcome) and not _follows_outcome(patients, y, clinical.index):

@@ -69,6 +69,18 @@ def elapsed(start: pd.Series, end: pd.Series, notes: Notes) -> pd.Series:
     return times
 
 
+def entry_times(
+    clinical: pd.DataFrame, entry: str, start: str | None, exits: pd.Series, notes: Notes
+) -> pd.Series:
+    """When each patient came under observation, on the clock of their `exits`."""
+    cells = clinical[entry]
+    entries = durations(cells) if start is None else elapsed(clinical[start], cells, Notes())
+    never_at_risk = "at or after the time of exit, which leaves no time at risk,"
+    _refuse(cells, entries >= exits, never_at_risk, "Count both from one origin")
+    notes.add(f"Each patient is at risk only after {entry}, which is above 0 for {(entries > 0).sum():,}.")
+    return entries
+
+
 def unit_in(text: object) -> str | None:
     """The unit of time that a name such as ``os_months`` states, in the plural."""
     found = _UNIT.search(str(text).lower())

@@ -13,8 +13,9 @@ from scipy.special import expit
 from survsel.checks.outcome import check_binary, is_survival
 from survsel.cohort.cohort import UNSCORABLE, Cohort
 from survsel.cohort.covariates import Covariate
+from survsel.cohort.new_patients import read_patients
 from survsel.cohort.notes import Notes
-from survsel.cohort.read import read_cohort, read_patients
+from survsel.cohort.read import read_cohort
 from survsel.errors import RefusalError
 from survsel.methods.baseline_hazards import AdditiveBaseline, CoxBaseline
 from survsel.signature import training_patients

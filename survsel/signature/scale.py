@@ -8,10 +8,10 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from survsel.cohort.notes import Notes
+from survsel.cohort.studies import FEWEST_FOR_SPREAD
 from survsel.errors import RefusalError
 from survsel.wording import count, some
 
-FEWEST_FOR_SPREAD = 10
 FEWEST_REFERENCE_GENES = 5
 LARGEST_CHANGE_IN_RISK = 0.05
 RESCALED = (
