@@ -110,13 +110,13 @@ def surv(
     return outcome.pack()
 
 
-def stratum_labels(strata: ArrayLike) -> np.ndarray:
+def stratum_labels(strata: ArrayLike, noun: str = "stratum") -> np.ndarray:
     """Strata as text, with one spelling of each number: 1, 1.0 and "1" are one stratum."""
     values = pd.Series(strata)
     labels = values.astype(object).map(lambda v: f"{v:.15g}" if isinstance(v, float) else str(v).strip())
     if (blank := values.isna() | (labels == "")).any():
         raise RefusalError(
-            f"The stratum is missing for samples {some(values.index[blank])}. Give it, or leave them out."
+            f"The {noun} is missing for samples {some(values.index[blank])}. Give it, or leave them out."
         )
     return labels.to_numpy(dtype=str)
 

@@ -135,6 +135,6 @@ def _refuse_matrix(table: Table, grid: Grid, columns: Sequence[str]) -> None:
     if shared_samples or (numeric and len(header) > 50):
         raise RefusalError(
             f"{table.name} looks like a second matrix of measurements, not a clinical table. To use both "
-            "matrices, stack their features in one file, and give that first. If it is another study, give it "
-            "with --pool (in Python, give a list of expression files)."
+            "matrices, stack their features in one file, and give that first. If it is another study, give "
+            "it with --pool (in Python, give a list of expression files)."
         )

@@ -1,6 +1,6 @@
 """From risk scores to absolute risks: a baseline for each stratum, and for any competing cause."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -93,7 +93,7 @@ def incidence(
     return _chances(fitted, score, times, strata, competing_score)[1]
 
 
-def check_strata(fitted: dict[str, Stratum], strata: ArrayLike | None, n: int) -> np.ndarray:
+def check_strata(fitted: Mapping[str, object], strata: ArrayLike | None, n: int) -> np.ndarray:
     """The key in `fitted` of each of n new patients. One label stands for them all."""
     if NO_STRATA in fitted:
         if strata is not None:

@@ -10,12 +10,14 @@ from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.pipeline import make_pipeline
 
-from survsel.checks.outcome import check_binary, is_survival
+from survsel.checks.outcome import DESIGNS, check_binary, designs_of, is_survival, refuse_designs, unpack
 from survsel.errors import RefusalError
 from survsel.methods.additive import AdditiveHazards
 from survsel.methods.cox import PenalizedCox
 from survsel.methods.imputation import MeanImputer
 from survsel.methods.logistic import PenalizedLogistic
+from survsel.methods.strata import NO_STRATA, check_strata
+from survsel.validation.incidence import incidence_curve
 from survsel.validation.metrics import life_table, survival_at
 from survsel.validation.pipelines import steps_of
 from survsel.validation.steps import KeepColumns, as_table
@@ -25,14 +27,27 @@ BASELINES = ("null", "clinical")
 
 
 class NullModel(BaseEstimator):
-    """Predict the same for everyone: the Kaplan-Meier curve, or the share of the positive class."""
+    """Predict the same for everyone: the Kaplan-Meier curve, or the share of the positive class.
+
+    Each stratum has its own curve, which with competing events is Aalen and Johansen's.
+    """
+
+    designs = tuple(DESIGNS)
 
     def fit(self, X: Any, y: Any) -> Self:
         """Learn from `y` alone."""
         if not is_survival(y):
             self.classes_, y = check_binary(y)
+        self._has_curves_of_its_own = bool({"stratum", "competing"} & set(designs_of(y)))
         self.times_, at_risk, events, _ = life_table(y)
         self.survival_ = np.cumprod(1 - events / at_risk)
+        labels = unpack(y).stratum
+        if labels is None:
+            self.incidence_ = {NO_STRATA: incidence_curve(y)}
+        else:
+            self.incidence_ = {
+                label: incidence_curve(y[labels == label]) for label in np.unique(labels).tolist()
+            }
         self.signature_ = pd.Series(dtype=float)
         return self
 
@@ -52,7 +67,14 @@ class NullModel(BaseEstimator):
 
     def predict_survival(self, X: Any, times: ArrayLike) -> np.ndarray:
         """The Kaplan-Meier estimate, of shape (n, len(times))."""
+        if self._has_curves_of_its_own:
+            raise RefusalError("With strata or competing events, ask the null model for predict_incidence.")
         return np.tile(survival_at(self.times_, self.survival_, times), (len(X), 1))
+
+    def predict_incidence(self, X: Any, times: ArrayLike, strata: ArrayLike | None = None) -> np.ndarray:
+        """The share of each patient's stratum that has had the event, of shape (n, len(times))."""
+        labels, place = np.unique(check_strata(self.incidence_, strata, len(X)), return_inverse=True)
+        return np.array([self.incidence_[label].at(np.atleast_1d(times)) for label in labels])[place]
 
 
 def with_baselines(
@@ -68,6 +90,8 @@ def with_baselines(
     named = {str(name): model for name, model in models.items()}
     if not named or not all(hasattr(model, "fit") for model in named.values()):
         raise RefusalError('models must map names to estimators, as in {"lasso": survsel.PenalizedCox()}.')
+    for model in named.values():
+        _refuse_unknown_designs(model, y)
     columns = as_table(X).columns
     if covariates is None:
         covariates = [column for model in named.values() for column in _protected(model, columns)]
@@ -85,6 +109,15 @@ def with_baselines(
         named["clinical"] = make_pipeline(KeepColumns(names), MeanImputer(), fit)
     named.setdefault("null", make_pipeline(KeepColumns([]), NullModel()))
     return named
+
+
+def _refuse_unknown_designs(model: Any, y: Any) -> None:
+    """A model would be validated as if it allowed for a design, so it must list that in its `designs`."""
+    final = steps_of(model, open_subclasses=True)[-1]
+    if hasattr(final, "designs") or getattr(final, "estimator", None) is None:
+        refuse_designs(y, type(final).__name__, getattr(final, "designs", ()))
+    else:
+        _refuse_unknown_designs(final.estimator, y)
 
 
 def _protected(model: Any, columns: pd.Index) -> list[str]:

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from survsel.checks.outcome import time_and_event
+from survsel.checks.outcome import unpack
 from survsel.errors import RefusalError
 from survsel.wording import some
 
@@ -16,7 +16,7 @@ def refuse_copies(X: pd.DataFrame, outcome: np.ndarray) -> None:
     """Refuse rows that are the same in their outcome and in every column, if chance cannot explain it."""
     if X.shape[1] < DISTINCT_VALUES:
         return
-    time, event = time_and_event(outcome)
+    time, event = unpack(outcome)[:2]
     columns = np.linspace(0, X.shape[1] - 1, _FIRST_LOOK).astype(int)
     first_look = pd.DataFrame(X.iloc[:, np.unique(columns)].to_numpy()).assign(time=time, event=event)
     first_row: dict[tuple, int] = {}

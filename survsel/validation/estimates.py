@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
 from survsel.solver.splits import Split
 
@@ -25,8 +25,23 @@ def overlap_term(splits: list[Split]) -> float:
 
 def overlap_interval(scores: pd.DataFrame, overlap: float) -> pd.DataFrame:
     """The mean of each column, over resamples in rows, with its standard error and 95% interval."""
+    return _interval(scores, scores.std() * np.sqrt(1 / scores.count() + overlap))
+
+
+def study_interval(scores: pd.DataFrame, within: pd.Series | float = 0.0) -> pd.DataFrame:
+    """Likewise over left-out studies, from their spread, with Student's t.
+
+    A few studies may agree by chance, so the spread counts as at least `within`, the mean variance of one
+    study's score. On noise, two studies that are alike each flatter the other, which doubles that variance.
+    Up to five studies t allows for this, and with more the floor is raised.
+    """
+    used = scores.count()
+    floor = within * np.maximum(1, 2 * (ndtri(0.975) / stdtrit(used - 1, 0.975)) ** 2)
+    return _interval(scores, np.sqrt(np.maximum(scores.var(), floor) / used))
+
+
+def _interval(scores: pd.DataFrame, se: pd.Series) -> pd.DataFrame:
     used, mean = scores.count(), scores.mean()
-    se = scores.std() * np.sqrt(1 / used + overlap)
     margin = stdtrit(used - 1, 0.975) * se
     return pd.DataFrame({"mean": mean, "se": se, "low": mean - margin, "high": mean + margin, "n": used})
 

@@ -5,6 +5,7 @@ Each row has ``resample``, ``method`` (the model), ``measure`` and ``value``. Th
 ======================================================  ==========  ========================================
 auc, c_index or auc_pr, brier, n_genes                              scores on the test set
 auc_optimism, and so on                                             own sample less cohort (bootstrap)
+auc_draw, and so on                                     ``at``      on resamples of a left-out study
 auc_t, brier_t, no_information_t                        ``at``      curves, by position on the time grid
 coef                                                    ``name``    the selected genes
 risk, probability                                       ``at``      predictions, by row of the cohort
@@ -21,10 +22,11 @@ import numpy as np
 import pandas as pd
 
 from survsel.caught import caught_warnings
-from survsel.checks.outcome import TooFewEventsError
+from survsel.checks.outcome import TooFewEventsError, designs_of
 from survsel.errors import RefusalError
 from survsel.solver.threads import one_thread
 from survsel.validation import metrics
+from survsel.validation.design_risks import Design
 from survsel.validation.inner import set_inner_folds
 from survsel.validation.pipelines import fresh_copy, pass_names_on, steps_of
 from survsel.validation.plan import Plan, rarer_count
@@ -32,6 +34,7 @@ from survsel.validation.refit import Refit
 from survsel.validation.steps import KeepColumns, as_table
 
 APPARENT = -1  # the resample number of the fit on everyone
+DRAWS = 200  # bootstrap samples of a left-out study, for its own interval
 _Entry = tuple[str, Any, Any, Any]  # measure, value(s), at, name(s)
 
 
@@ -109,9 +112,10 @@ def _score(
     everyone, grid = np.arange(len(X)), np.arange(len(plan.times))
     train, test = split or (everyone, everyone)
     times, order = np.unique(np.append(plan.times, plan.horizon), return_inverse=True)
-    risk, predicted = fit.predict(X, times if plan.survival else None)
+    design = Design(plan.y, plan.groups, train) if designs_of(plan.y) else None
+    risk, predicted = fit.predict(X, times if plan.survival else None, design)
     probability, at_horizon = predicted[:, order[:-1]], predicted[:, order[-1]]
-    status = metrics.status_at(plan.outcome, plan.times)
+    status = plan.status
 
     def measure(rows: np.ndarray) -> tuple[list[float], np.ndarray, np.ndarray]:
         auc = metrics.auc_curve(status.take(rows), risk[rows])
@@ -128,6 +132,12 @@ def _score(
     elif plan.scheme == "bootstrap":
         for name, own, cohort in zip(plan.measures, measure(train)[0], measure(everyone)[0], strict=True):
             yield f"{name}_optimism", own - cohort, -1, ""
+    elif plan.scheme == "study":  # every model gets the same draws, so that differences are paired
+        draws = np.random.default_rng([plan.seed, len(test)]).choice(test, (DRAWS, len(test)))
+        for name, drawn in zip(
+            plan.measures, np.transpose([measure(rows)[0] for rows in draws]), strict=True
+        ):
+            yield f"{name}_draw", drawn, np.arange(DRAWS), ""
 
     genes = fit.signature()
     genes = genes[~genes.index.isin(covariates)]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import check_cv
 
-from survsel.checks.outcome import TooFewEventsError, check_binary, check_survival, is_survival
+from survsel.checks.outcome import TooFewEventsError, check_binary, check_outcome, is_survival
 from survsel.solver.splits import Split, stratified_folds
 from survsel.validation.pipelines import steps_of
 from survsel.validation.plan import rarer_count
@@ -63,7 +63,7 @@ def _fold_count(step: Any) -> int:
 
 
 def _partitions(y: np.ndarray, patient: np.ndarray, folds: int, repeats: int, seed: int) -> list[Split]:
-    event = check_survival(y)[1] if is_survival(y) else check_binary(y)[1]
+    event = check_outcome(y).event if is_survival(y) else check_binary(y)[1]
     rarer = rarer_count(event[np.unique(patient, return_index=True)[1]], is_survival(y))
     if rarer < 2:
         raise TooFewEventsError("Tuning needs at least 2 distinct patients with the event, or in each class.")

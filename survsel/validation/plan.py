@@ -1,19 +1,29 @@
 """The resamples and the time grid, fixed from the outcome and the seed before any model is fitted."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from survsel.checks.outcome import TooFewEventsError, check_binary, check_survival, is_survival
+from survsel.checks.outcome import (
+    TooFewEventsError,
+    check_binary,
+    check_outcome,
+    designs_of,
+    is_survival,
+    stratum_labels,
+    unpack,
+)
+from survsel.checks.studies import stratum_in_study
 from survsel.errors import RefusalError
 from survsel.solver.splits import Split, stratified_folds
-from survsel.validation.metrics import status_at
+from survsel.validation.metrics import Status, status_at
 from survsel.wording import some
 
-SCHEMES = ("cv", "split", "subsample", "bootstrap")
+SCHEMES = ("cv", "split", "subsample", "bootstrap", "study")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,6 +65,43 @@ class Plan:
         """The scores that suit the outcome."""
         return ["auc", "c_index" if self.survival else "auc_pr", "brier"]
 
+    @property
+    def groups(self) -> np.ndarray | None:
+        """Each patient's study, if one is left out at a time."""
+        return None
+
+    @cached_property
+    def status(self) -> Status:
+        """Everyone's status and censoring weight on the time grid. Each study has its own censoring."""
+        if self.groups is None or not self.survival:
+            return status_at(self.outcome, self.times)
+        outcome = unpack(self.y)
+        return status_at(
+            outcome._replace(stratum=stratum_in_study(self.groups, outcome.stratum)).pack(), self.times
+        )
+
+    def renumbered(self, numbers: np.ndarray) -> Self:
+        """The same plan, with the patient in row i moved to row ``numbers[i]``."""
+        moved_from, splits = (
+            np.argsort(numbers),
+            [(numbers[train], numbers[test]) for train, test in self.splits],
+        )
+        by_patient = {
+            name: getattr(self, name)[moved_from] for name in ("y", "event", "study") if hasattr(self, name)
+        }
+        return replace(self, splits=splits, **by_patient)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class StudyPlan(Plan):
+    """Resample k leaves out the k-th of the sorted studies."""
+
+    study: np.ndarray
+
+    @property
+    def groups(self) -> np.ndarray:
+        return self.study
+
 
 def plan_resamples(
     y: Any,
@@ -64,6 +111,7 @@ def plan_resamples(
     repeats: int | None = None,
     test_fraction: float = 0.2,
     splits: Iterable[tuple[ArrayLike, ArrayLike]] | None = None,
+    groups: ArrayLike | None = None,
     times: ArrayLike | None = None,
     horizon: float | None = None,
     random_state: int | None = 0,
@@ -75,7 +123,7 @@ def plan_resamples(
     if scheme not in SCHEMES:
         raise RefusalError(f"scheme must be one of {some(SCHEMES)}, not {scheme!r}.")
     if is_survival(y):
-        time, event = check_survival(y)
+        time, event = check_outcome(y)[:2]
         grid, horizon = _time_grid(y, time, event, times, horizon)
     elif times is not None or horizon is not None:
         raise RefusalError(
@@ -88,10 +136,18 @@ def plan_resamples(
         raise TooFewEventsError(f"Validation needs at least 2 {kind}, but there is only {rarer}.")
 
     seed = int(np.random.default_rng().integers(2**31)) if random_state is None else random_state
+    if scheme == "study" or groups is not None:
+        study = _check_groups(groups, len(y), scheme == "study" and splits is None and repeats is None)
+        left_out = [
+            (np.flatnonzero(study != name), np.flatnonzero(study == name)) for name in np.unique(study)
+        ]
+        return StudyPlan(y, event, scheme, left_out, grid, horizon, seed, study)
     if splits is None:
+        # Each fold gets its share of every stratum's events.
+        kinds = event * len(y) + unpack(y).stratum_numbers() if is_survival(y) else event
         repeats = (10 if scheme == "cv" else 100) if repeats is None else repeats
         streams = (np.random.default_rng([seed, repeat]) for repeat in range(repeats))
-        resamples = [split for rng in streams for split in _draw(scheme, event, folds, test_fraction, rng)]
+        resamples = [split for rng in streams for split in _draw(scheme, kinds, folds, test_fraction, rng)]
     else:
         resamples = [_check_split(train, test, len(y)) for train, test in splits]
     if not resamples:
@@ -128,6 +184,19 @@ def _draw(
     return [(np.sort(train), np.setdiff1d(everyone, train))]
 
 
+def _check_groups(groups: ArrayLike | None, n: int, is_study_scheme: bool) -> np.ndarray:
+    if groups is None or not is_study_scheme:
+        raise RefusalError(
+            'groups and scheme="study" go together, without repeats or splits: each group is left out once.'
+        )
+    if np.shape(groups) != (n,):
+        raise RefusalError(f"groups needs a label for each of the {n:,} patients, not {np.shape(groups)}.")
+    study = stratum_labels(groups, "group")
+    if len(np.unique(study)) < 2:
+        raise RefusalError(f"Leaving out a study takes at least 2, and there is only {study[0]}.")
+    return study
+
+
 def _check_split(train: ArrayLike, test: ArrayLike, n: int) -> Split:
     split = np.asarray(train), np.asarray(test)
     if any(
@@ -157,7 +226,9 @@ def _time_grid(
         horizon = np.clip(float(f"{np.median(grid):.2g}"), grid[0], grid[-1])
     wanted = np.append(grid, horizon)
     # The weights average 1 for as long as someone can still be uncensored.
-    can_be_weighted = np.isclose(status_at(y, wanted).weight.mean(axis=0), 1)
+    weight = status_at(y, wanted).weight.mean(axis=0)
+    # Under a design, a stratum may have ended or nobody have entered yet. Such times are passed over.
+    can_be_weighted = (weight > 0) | (times is None) if designs_of(y) else np.isclose(weight, 1)
     outside = ~can_be_weighted | (wanted < 0) | (wanted > time.max())
     if outside.any():
         raise RefusalError(

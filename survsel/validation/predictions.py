@@ -1,11 +1,13 @@
 """Ask any fitted model for risk scores, higher being worse, and for probabilities of the event."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
+from survsel.validation.design_risks import Design, incidence_under
 from survsel.validation.metrics import survival_at
 from survsel.validation.pipelines import unwrapped
 
@@ -20,7 +22,9 @@ def predict_class(model: Any, X: Any) -> tuple[np.ndarray, np.ndarray]:
     return risk, probability
 
 
-def predict_event(model: Any, X: Any, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def predict_event(
+    model: Any, X: Any, times: np.ndarray, design: Design | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """Scores (n,), and the probability of the event by each time, which is NaN if the model has no curves.
 
     The scores always come from the model's own `predict`. A wrapper, such as a search or RFE, does not say
@@ -33,12 +37,13 @@ def predict_event(model: Any, X: Any, times: np.ndarray) -> tuple[np.ndarray, np
     is_turned_over = np.ptp(predicted) > 0 and (np.diff(predicted[np.argsort(inner_predicted)]) <= 0).all()
     risk = -predicted if is_time and not is_turned_over else predicted
 
-    survival = None
+    curves = _event_by if design is None else partial(incidence_under, design)
+    probability = None
     if inner is not model and _has_own_curves(model):
-        survival = _survival(model, X, times)
+        probability = curves(model, X, times)
     elif not is_time and np.allclose(predicted, inner_predicted, rtol=1e-9, atol=0):
-        survival = _survival(inner, inner_X, times)
-    return risk, np.full((len(risk), len(times)), np.nan) if survival is None else 1 - survival
+        probability = curves(inner, inner_X, times)
+    return risk, np.full((len(risk), len(times)), np.nan) if probability is None else probability
 
 
 def _look_inside(model: Any, X: Any, predicted: np.ndarray) -> tuple[Any, Any, np.ndarray]:
@@ -70,6 +75,11 @@ def _has_own_curves(wrapper: Any) -> bool:
         if kind is not Pipeline
         for name in ("predict_survival", "predict_survival_function")
     )
+
+
+def _event_by(model: Any, X: Any, times: np.ndarray) -> np.ndarray | None:
+    survival = _survival(model, X, times)
+    return None if survival is None else 1 - survival
 
 
 def _survival(model: Any, X: Any, times: np.ndarray) -> np.ndarray | None:

@@ -14,6 +14,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 from survsel.methods.imputation import MeanImputer
 from survsel.validation.baselines import NullModel
+from survsel.validation.design_risks import Design
 from survsel.validation.pipelines import steps_of, unwrapped
 from survsel.validation.predictions import predict_class, predict_event
 from survsel.validation.steps import KeepColumns, default_names
@@ -50,7 +51,9 @@ class Refit:
                 break
         self.final.fit(self._input(self.final, data, self.names[-1]), y[rows])
 
-    def predict(self, X: pd.DataFrame, times: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    def predict(
+        self, X: pd.DataFrame, times: np.ndarray | None, design: Design | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Risk scores (n,), and event probabilities (n, n_times), which are NaN if the model has none."""
         works_in_place = any(getattr(step, "copy", True) is False for step in self.transformers)
         data = X.copy(deep=works_in_place)
@@ -59,7 +62,7 @@ class Refit:
         data = self._input(self.final, data, self.names[-1])
         if times is None:
             return predict_class(self.final, data)
-        return predict_event(self.final, data, times)
+        return predict_event(self.final, data, times, design)
 
     def signature(self) -> pd.Series:
         """The coefficients of the columns that the model uses; NaN for a model without coefficients."""

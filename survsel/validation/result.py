@@ -1,18 +1,25 @@
 """The tables of a validation, all derived from its plan and its rows."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from survsel.checks.outcome import unpack
+from survsel.errors import RefusalError
 from survsel.validation.baselines import BASELINES
 from survsel.validation.calibration import calibration
-from survsel.validation.estimates import estimate_632, estimate_632_plus, overlap_interval, overlap_term
+from survsel.validation.estimates import (
+    estimate_632,
+    estimate_632_plus,
+    overlap_interval,
+    overlap_term,
+    study_interval,
+)
 from survsel.validation.evaluate import APPARENT
-from survsel.validation.metrics import integrate, time_and_event
+from survsel.validation.metrics import integrate
 from survsel.validation.plan import Plan
 from survsel.wording import as_html
 
@@ -59,7 +66,7 @@ class Validation:
         """A row per model: mean out-of-sample scores, their uncertainty, and what could not be scored."""
         columns = {}
         for measure in self.plan.measures:
-            found = self._interval(self._by_model(measure))
+            found = self._estimate(measure)
             columns[measure], columns[f"{measure}_se"] = found["mean"], found["se"]
             columns |= {f"{measure}_{end}": found[end].clip(0, 1) for end in ("low", "high")}
         genes, failed = self._by_model("n_genes"), self._by_model("failed").sum()
@@ -73,8 +80,7 @@ class Validation:
         for measure in self.plan.measures:
             # A random ranking has a higher average precision than a constant one, so noise would win.
             if (measure, reference) != ("auc_pr", "null"):
-                scores = self._by_model(measure)
-                found = self._interval(scores.drop(columns=reference).sub(scores[reference], axis=0))
+                found = self._estimate(measure, reference)
                 better = found["high"] < 0 if measure == "brier" else found["low"] > 0
                 tables.append(found.assign(reference=reference, measure=measure, better=better))
         table = pd.concat(tables).rename(columns={"mean": "difference"}).rename_axis("model").reset_index()
@@ -85,6 +91,20 @@ class Validation:
         """`compare` with the null model and with the clinical one."""
         table = pd.concat(self.compare(name) for name in BASELINES if name in self.names)
         return table[table["model"] != "null"].reset_index(drop=True)
+
+    @cached_property
+    def studies(self) -> pd.DataFrame:
+        """A row per left-out study, model and measure: the score there, with its bootstrap interval."""
+        if self.plan.groups is None:
+            raise RefusalError('Scores by study need validate(groups=, scheme="study").')
+        sizes = pd.Series(self.plan.event).groupby(self.plan.groups).agg(n="size", events="sum")
+        table = self.scores.melt(["resample", "model"], self.plan.measures, "measure", "estimate")
+        draws = pd.concat({name: self._draws(name).stack() for name in self.plan.measures}, names=["measure"])
+        keys = ["measure", "resample", "model"]
+        for end, share in (("low", 0.025), ("high", 0.975)):
+            table = table.join(draws.groupby(keys).quantile(share).rename(end), on=keys)
+        table = sizes.rename_axis("study").reset_index().join(table.set_index("resample"))
+        return table.reset_index(drop=True)
 
     @cached_property
     def selection(self) -> pd.DataFrame:
@@ -161,10 +181,11 @@ class Validation:
         )
         cut = table.join(self._select("cut").set_index(keys[:2])["value"], on=keys[:2])["value"]
         table["group"] = np.where(table["risk"] > cut, "high", "low")
-        time, event = time_and_event(self.plan.outcome[table["at"]])
-        outcome: dict[str, Any] = {"event": event}
+        patients = unpack(self.plan.outcome[table["at"]])._asdict()
+        outcome: dict[str, Any] = {"event": patients["event"]}
         if self.plan.survival:
-            outcome = {"time": time, "event": event, "horizon": self.plan.horizon}
+            outcome = {name: column for name, column in patients.items() if column is not None}
+            outcome["horizon"] = self.plan.horizon
         return table.assign(**outcome).rename(columns={"at": "row"}).reset_index(drop=True)
 
     @cached_property
@@ -198,15 +219,12 @@ class Validation:
 
     def renumbered(self, numbers: np.ndarray) -> Validation:
         """The same results, with the patient in row i moved to row ``numbers[i]``."""
-        plan, moved_from = self.plan, np.argsort(numbers)
-        splits = [(numbers[train], numbers[test]) for train, test in plan.splits]
-        plan = replace(plan, y=plan.y[moved_from], event=plan.event[moved_from], splits=splits)
         at, of_a_patient = (
             self.rows["at"].to_numpy(copy=True),
             self.rows["measure"].isin(["risk", "probability"]),
         )
         at[of_a_patient] = numbers[at[of_a_patient]]
-        return Validation(plan, self.rows.assign(at=at), self.models)
+        return Validation(self.plan.renumbered(numbers), self.rows.assign(at=at), self.models)
 
     @property
     def _leaves_out_a_third(self) -> bool:
@@ -234,8 +252,27 @@ class Validation:
     def _by_model(self, measure: str) -> pd.DataFrame:
         return self.scores.pivot(index="resample", columns="model", values=measure)[self.names]
 
+    def _draws(self, measure: str) -> pd.DataFrame:
+        return self._select(f"{measure}_draw").pivot(
+            index=["resample", "at"], columns="model", values="value"
+        )
+
+    def _estimate(self, measure: str, reference: str | None = None) -> pd.DataFrame:
+        """Each model's mean score, or that less the `reference`'s, with its interval."""
+
+        def contrast(scores: pd.DataFrame) -> pd.DataFrame:
+            scores = scores.reindex(columns=self.names)
+            return (
+                scores if reference is None else scores.drop(columns=reference).sub(scores[reference], axis=0)
+            )
+
+        scores = contrast(self._by_model(measure))
+        if self.plan.groups is None:
+            return self._interval(scores)
+        return study_interval(scores, contrast(self._draws(measure)).groupby("resample").var().mean())
+
     def _interval(self, scores: pd.DataFrame) -> pd.DataFrame:
-        return overlap_interval(scores, self._overlap)
+        return overlap_interval(scores, self._overlap) if self.plan.groups is None else study_interval(scores)
 
     def _in_model_order(self, table: pd.DataFrame) -> pd.DataFrame:
         rank = {name: position for position, name in enumerate(self.names)}

@@ -34,6 +34,7 @@ def validate(
     repeats: int | None = None,
     test_fraction: float = 0.2,
     splits: Iterable[tuple[ArrayLike, ArrayLike]] | None = None,
+    groups: ArrayLike | None = None,
     times: ArrayLike | None = None,
     horizon: float | None = None,
     covariates: Sequence[str | int] | None = None,
@@ -53,8 +54,9 @@ def validate(
     X : array or DataFrame of shape (n, p)
     y : array of shape (n,)
         A survival outcome, or two classes, of which the second in sorted order is positive.
-    scheme : {"cv", "split", "subsample", "bootstrap"}
-        Stratified folds; stratified splits; 63.2% without replacement; n with replacement.
+    scheme : {"cv", "split", "subsample", "bootstrap", "study"}
+        Stratified folds; stratified splits; 63.2% without replacement; n with replacement; one of
+        the `groups` left out at a time.
     folds : int
         For ``"cv"``.
     repeats : int, optional
@@ -63,6 +65,8 @@ def validate(
         For ``"split"``.
     splits : list of (train, test) row numbers, optional
         Used in place of random resamples; `scheme` then says which kind they are.
+    groups : array of shape (n,), optional
+        Each patient's study, for ``"study"``. Intervals then come from the spread between studies.
     times : array, optional
         The grid of AUC(t) and Brier(t). By default 40 times that span most of the events.
     horizon : float, optional
@@ -85,7 +89,7 @@ def validate(
     """
     if store is not None:
         check_store(store, random_state)
-    check_same_order(X, y=y)
+    check_same_order(X, y=y, groups=groups)
     plan = plan_resamples(
         y,
         scheme=scheme,
@@ -93,6 +97,7 @@ def validate(
         repeats=repeats,
         test_fraction=test_fraction,
         splits=splits,
+        groups=groups,
         times=times,
         horizon=horizon,
         random_state=random_state,

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from survsel.checks.outcome import unpack
 from survsel.errors import RefusalError
 from survsel.validation.evaluate import evaluate_resample
-from survsel.validation.metrics import time_and_event
 from survsel.validation.plan import Plan
 from survsel.validation.store.fingerprints import data_fingerprint
 from survsel.validation.store.folder import Store
@@ -32,7 +32,7 @@ class _Resamples(Study):
     @cached_property
     def key(self) -> str:
         """Also tells apart times that are tied from those that differ only in their last digits."""
-        time, _ = time_and_event(self.inputs["plan"].outcome)
+        time = unpack(self.inputs["plan"].outcome).time
         return data_fingerprint([self.inputs, np.unique(time, return_inverse=True)[1]])
 
 
