@@ -11,8 +11,9 @@ from numpy.typing import ArrayLike
 
 from survsel.cohort.cohort import Cohort
 from survsel.cohort.names import match_names
+from survsel.cohort.new_patients import read_patients
 from survsel.cohort.notes import Notes
-from survsel.cohort.read import read_cohort, read_patients
+from survsel.cohort.read import read_cohort
 from survsel.errors import RefusalError
 from survsel.signature.coefficients import read_coefficients
 from survsel.signature.formula import Signature

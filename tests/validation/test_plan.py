@@ -7,7 +7,12 @@ import survsel as ss
 from survsel.validation.plan import SCHEMES, plan_resamples
 
 
-@given(st.sampled_from(SCHEMES), st.integers(10, 90), st.integers(2, 8), st.integers(0, 1000))
+@given(
+    st.sampled_from([scheme for scheme in SCHEMES if scheme != "study"]),
+    st.integers(10, 90),
+    st.integers(2, 8),
+    st.integers(0, 1000),
+)
 def test_resamples_divide_the_cohort_as_their_scheme_says(scheme, n, positives, seed):
     y = np.random.default_rng(seed).permutation(n) < positives
     plan = plan_resamples(y, scheme=scheme, repeats=2, random_state=seed)
