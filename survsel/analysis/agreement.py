@@ -10,7 +10,7 @@ from survsel.caught import caught_warnings
 from survsel.methods.logistic import PenalizedLogistic
 from survsel.validation.calibration import calibration
 
-# A large cohort shows any flaw, so one must also change the odds, or the number of events, by this factor.
+# A large cohort shows any flaw, so one must also change a typical patient's odds by this factor.
 LEAST_FLAW = 1.25
 _WIDENED = ndtri(1 - 0.025 / 2) / Z  # Bonferroni's correction for the two measures
 _CERTAIN = 1e-6  # a probability of exactly 0 or 1 has no log odds
@@ -24,7 +24,7 @@ def calibration_measures(predictions: pd.DataFrame, y: np.ndarray, time: float) 
     observed, expected = observed_and_expected(predictions, y, time)
     ratio = observed / expected if expected else observed * np.nan
     slope, spread = _slope(with_status(predictions, y, time))
-    is_far = not 1 / LEAST_FLAW < ratio[0] < LEAST_FLAW
+    is_far = abs(logit(observed[0]) - logit(np.clip(expected, _CERTAIN, 1 - _CERTAIN))) > np.log(LEAST_FLAW)
     rows = [
         ("observed", *observed, False),
         ("expected", expected, np.nan, np.nan, False),

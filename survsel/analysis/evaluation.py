@@ -135,13 +135,14 @@ def _in_training_unit(cohort: Cohort, signature: Signature, factor: float | None
         )
     if factor is not None and not 0 < factor < np.inf:
         raise RefusalError(f"--time-factor (time_factor=) must be above 0, not {factor:g}.")
-    how = "as they are" if factor is None else f"times {factor:g}"
+    unit = _time_unit(signature.reading) or (_time_unit(cohort.reading) if factor in (None, 1) else None)
+    how, of_unit = "as they are" if factor is None else f"times {factor:g}", f" {unit}" if unit else ""
     notes.add(
-        f"Took the times {how}: follow-up runs to {ours * (factor or 1):g}, and in training to {theirs:g}."
+        f"Took the times {how}: follow-up runs to {ours * (factor or 1):g}{of_unit}, and in training to "
+        f"{theirs:g}{of_unit}."
     )
     entry = None if outcome.entry is None else outcome.entry * (factor or 1)
     y = outcome._replace(time=outcome.time * (factor or 1), entry=entry).pack()
-    unit = _time_unit(signature.reading) or (_time_unit(cohort.reading) if factor in (None, 1) else None)
     return replace(cohort, y=y, reading=cohort.reading | {"time_unit": unit})
 
 

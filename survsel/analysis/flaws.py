@@ -35,5 +35,5 @@ def _changing_hazards(result: Result) -> str | None:
         return None
     return (
         f"No. The hazard ratio of {some(table.loc[table['differs'], 'term'].unique())} differs "
-        f"before and after {result.labels.time(table['split'].iloc[0])}, so one ratio is only an average."
+        f"before and after {result.labels.time(table['split'].iloc[0], 3)}, so one ratio is only an average."
     )

@@ -36,9 +36,9 @@ class Labels:
             names = [_value_of(column, cells[rows]) for rows in (outcome.event, ~outcome.event)]
         return cls(survival, names[0], names[1], cohort.reading.get("time_unit"))
 
-    def time(self, time: float) -> str:
-        """``60 months``, ``1 year``, or ``time 60``."""
-        shown = np.format_float_positional(time, 4, fractional=False, trim="-")
+    def time(self, time: float, digits: int = 6) -> str:
+        """``60 months``, ``1 year``, or ``time 60``, to at most so many significant digits."""
+        shown = np.format_float_positional(time, digits, fractional=False, trim="-")
         if self.unit is None:
             return f"time {shown}"
         return f"{shown} {self.unit.removesuffix('s') if shown == '1' else self.unit}"

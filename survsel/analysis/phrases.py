@@ -32,9 +32,10 @@ def yes_if(shown: bool, verb: str) -> str:
     return "Yes." if shown else f"No evidence that they {verb}."
 
 
-def significant(value: float, digits: int = 3) -> str:
-    """``0.0123``, ``12.3``, ``1,230``: so many significant digits, and an exponent only for a tiny number."""
+def significant(value: float, digits: int = 3, zeros: bool = False) -> str:
+    """``0.0123``, ``12.3``, ``1,230``. With `zeros`, 0.1 is ``0.100``."""
     if pd.isna(value):
         return MISSING
     rounded = float(f"{value:.{digits}g}")
-    return f"{rounded:z,.15g}".replace("-", "\N{MINUS SIGN}")
+    form = f"z#.{digits}g" if zeros and abs(rounded) < 10 ** (digits - 1) else "z,.15g"
+    return format(rounded, form).replace("-", "\N{MINUS SIGN}")

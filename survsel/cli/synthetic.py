@@ -52,7 +52,7 @@ def _draw(seed: int) -> tuple[bytes, bytes]:
     programme, age, stage = (
         rng.normal(size=PATIENTS),
         rng.normal(62, 10, PATIENTS),
-        rng.integers(3, size=PATIENTS),
+        rng.choice(3, PATIENTS, p=[0.5, 0.3, 0.2]),
     )
     z = rng.normal(size=(GENES, PATIENTS))
     z[:PROGRAMME] = 0.7 * programme + 0.7 * z[:PROGRAMME]

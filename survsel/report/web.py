@@ -10,6 +10,9 @@ from markdown_it import MarkdownIt
 
 from survsel.report.markdown import Markdown
 
+# On a phone a cell breaks before its interval, and never inside that or inside "< 0.001".
+_KEPT_TOGETHER = re.compile(r"(\([^\s<>]+ to [^\s<>]+\)|&lt; 0\.001)(?=</td>)")
+
 
 def anchor(heading: str) -> str:
     """The id that Pandoc gives a heading, so that one link serves in both renderings."""
@@ -32,4 +35,5 @@ def to_html(text: str, figures: Mapping[str, bytes]) -> Markdown:
                 f'<img src="data:image/svg+xml;base64,{drawing}" alt="{caption}">'
                 f"<figcaption>{caption}</figcaption>"
             )
-    return Markdown(parser.renderer.render(tokens, parser.options, {}))
+    page = parser.renderer.render(tokens, parser.options, {})
+    return Markdown(_KEPT_TOGETHER.sub(r'<span class="together">\g<0></span>', page))
