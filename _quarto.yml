@@ -14,6 +14,7 @@ book:
     - chapters/simulation.qmd
     - chapters/opl.qmd
     - chapters/breast.qmd
+    - chapters/accuracy.qmd
     - chapters/discoveries.qmd
     - chapters/your-data.qmd
     - chapters/references.qmd

@@ -74,8 +74,3 @@ def load(name: str) -> Cohort:
 def folds(event: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
     splitter = RepeatedStratifiedKFold(n_splits=FOLDS, n_repeats=REPEATS, random_state=0)
     return list(splitter.split(event, event))
-
-
-def time_grid(y: np.ndarray) -> np.ndarray:
-    """Where the Brier score is taken: 20 times from the 10th to the 80th percentile of the event times."""
-    return np.linspace(*np.quantile(y["time"][y["event"]], [0.1, 0.8]), 20)

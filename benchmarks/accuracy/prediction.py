@@ -11,8 +11,9 @@ from joblib import Parallel, delayed
 from sklearn.base import clone
 
 import survsel as ss
-from benchmarks.accuracy.cohorts import KEPT_ASIDE, data_folder, folds, load, time_grid
-from benchmarks.accuracy.peers import Coxnet, Forest
+from benchmarks.accuracy.cohorts import KEPT_ASIDE, data_folder, folds, load
+from survsel.papers.accuracy.peers import Coxnet, Forest
+from survsel.papers.accuracy.study import time_grid
 from survsel.validation.metrics import auc, brier_curve, concordance, integrate, status_at
 
 PEERS_FOLDER = Path("data/results/local/accuracy")  # the peers are slow, and do not change with our code

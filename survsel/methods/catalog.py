@@ -1,4 +1,4 @@
-"""The methods by the names that the command line and the comparison study use."""
+"""The methods by the names that the command line uses."""
 
 from collections.abc import Sequence
 from typing import Any, Self

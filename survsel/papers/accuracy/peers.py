@@ -20,6 +20,9 @@ def _at(curves: np.ndarray, knots: np.ndarray, times: np.ndarray) -> np.ndarray:
 class Coxnet(BaseEstimator):
     """Coxnet at its default `l1_ratio` of 0.5, tuned for concordance on z-scored genes."""
 
+    def __init__(self, max_genes: int | None = None) -> None:
+        self.max_genes = max_genes
+
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
         self.scaler_ = StandardScaler().fit(X)
         z = np.asfortranarray(self.scaler_.transform(X))
@@ -34,13 +37,14 @@ class Coxnet(BaseEstimator):
                     self.concordance_[k] += concordance_index_censored(
                         y["event"][test], y["time"][test], risk
                     )[0]
-        return self.limit(X.shape[1])
+        return self.limit(self.max_genes or X.shape[1])
 
     def limit(self, max_genes: int) -> Self:
         """Move to the best lambda of those with at most `max_genes` genes."""
         small = np.count_nonzero(self.path_.coef_, axis=0) <= max_genes
         best = np.argmax(self.concordance_ * small)
         self.alpha_, self.coef_ = self.path_.alphas_[best], self.path_.coef_[:, best]
+        self.signature_ = np.flatnonzero(self.coef_)
         return self
 
     def predict(self, X: np.ndarray) -> np.ndarray:
@@ -58,6 +62,7 @@ class Forest(BaseEstimator):
 
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
         self.forest_ = RandomSurvivalForest(100, min_samples_leaf=10, random_state=0).fit(X, y)
+        self.signature_ = np.arange(X.shape[1])
         return self
 
     def predict(self, X: np.ndarray) -> np.ndarray:
