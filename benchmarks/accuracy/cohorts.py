@@ -5,13 +5,13 @@ SurvSet's eight install with the project. The others are read from ``$SURVSEL_TE
 
 import os
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from sklearn.model_selection import RepeatedStratifiedKFold
 
 import survsel as ss
+from survsel.papers.accuracy.study import Patients
 from survsel.papers.cohorts import SURVSET, load_survset
 
 COVARIATES = {
@@ -39,12 +39,6 @@ MOST_PATIENTS = 450
 FOLDS, REPEATS = 5, 3
 
 
-class Cohort(NamedTuple):
-    genes: pd.DataFrame
-    covariates: pd.DataFrame
-    y: np.ndarray
-
-
 def data_folder() -> Path:
     return Path(os.environ.get("SURVSEL_TEST_DATA", "data/cohorts"))
 
@@ -53,11 +47,10 @@ def is_present(name: str) -> bool:
     return name in SURVSET or (data_folder() / "survival" / name).is_dir()
 
 
-def load(name: str) -> Cohort:
+def load(name: str) -> Patients:
     """A cohort with no missing values, cut at random to `MOST_PATIENTS`."""
     if name in SURVSET:
-        cohort = load_survset(name).cohort
-        genes, covariates, y = cohort.X[cohort.genes], cohort.X[cohort.covariates], cohort.y
+        genes, covariates, y = Patients.of(load_survset(name).cohort)
     else:
         folder = data_folder() / "survival" / name
         clinical = pd.read_csv(folder / "clinical.csv", index_col="sample")
@@ -68,7 +61,7 @@ def load(name: str) -> Cohort:
         y = ss.surv(clinical["time"], clinical["event"])
     rows = np.sort(np.random.default_rng(0).permutation(len(y))[:MOST_PATIENTS])
     genes, covariates = (table.fillna(table.mean()).iloc[rows] for table in (genes, covariates))
-    return Cohort(genes, covariates, y[rows])
+    return Patients(genes, covariates, y[rows])
 
 
 def folds(event: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:

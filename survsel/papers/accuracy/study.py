@@ -1,7 +1,7 @@
 """One training set of one cohort, with every model."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -11,10 +11,24 @@ from sklearn.model_selection import StratifiedKFold, train_test_split
 import survsel as ss
 from survsel.validation.metrics import brier_curve, concordance, integrate, status_at
 
-Cohorts = Mapping[str, ss.Cohort]
-Models = Mapping[str, Any]
-Split = tuple[np.ndarray, np.ndarray]
 FOLDS = 5
+
+
+class Patients(NamedTuple):
+    """What the models see of a cohort. Its notes and other columns stay out of the stored results' key."""
+
+    genes: pd.DataFrame
+    covariates: pd.DataFrame
+    y: np.ndarray
+
+    @classmethod
+    def of(cls, cohort: ss.Cohort) -> Self:
+        return cls(cohort.X[cohort.genes], cohort.X[cohort.covariates], cohort.y)
+
+
+type Cohorts = Mapping[str, Patients]
+type Models = Mapping[str, Any]
+type Split = tuple[np.ndarray, np.ndarray]
 
 
 def time_grid(y: np.ndarray) -> np.ndarray:
@@ -26,7 +40,7 @@ def time_grid(y: np.ndarray) -> np.ndarray:
 def scores(models: Models, X: pd.DataFrame, y: np.ndarray, split: Split) -> Iterator[dict]:
     """Tune and fit on the training patients; score on the others."""
     train, test = split
-    X = X.fillna(X.iloc[train].mean())
+    X = pd.DataFrame(ss.MeanImputer().fit(X.iloc[train]).transform(X), columns=X.columns)
     times = time_grid(y)
     status = status_at(y, times).take(test)
     for name, model in models.items():
@@ -53,7 +67,7 @@ def outer_fold(replicate: int, cohorts: Cohorts) -> tuple[str, Split]:
 
 def genes_alone(replicate: int, cohorts: Cohorts, models: Models) -> pd.DataFrame:
     name, split = outer_fold(replicate, cohorts)
-    X, y = cohorts[name].X[cohorts[name].genes], cohorts[name].y
+    X, _, y = cohorts[name]
     drawn = X.sample(20, axis="columns", random_state=replicate)
     baseline = {"Random genes": ss.PenalizedCox(ss.Ridge())}
     rows = [*scores(models, X, y, split), *scores(baseline, drawn, y, split)]
@@ -62,17 +76,18 @@ def genes_alone(replicate: int, cohorts: Cohorts, models: Models) -> pd.DataFram
 
 def with_covariates(replicate: int, cohorts: Cohorts, models: Models) -> pd.DataFrame:
     name, split = outer_fold(replicate, cohorts)
-    X, y, kept = cohorts[name].X, cohorts[name].y, cohorts[name].covariates
+    genes, covariates, y = cohorts[name]
+    X, kept = covariates.join(genes), list(covariates)
     adjusted = {key: clone(model).set_params(unpenalized=kept) for key, model in models.items()}
     baseline = {"Clinical": ss.PenalizedCox(unpenalized=kept)}
-    rows = [*scores(baseline, X[kept], y, split), *scores(adjusted, X, y, split)]
+    rows = [*scores(baseline, covariates, y, split), *scores(adjusted, X, y, split)]
     return pd.DataFrame(rows).assign(cohort=name)
 
 
 def learning(replicate: int, cohorts: Cohorts, models: Models, sizes: Sequence[int]) -> pd.DataFrame:
     """Training sets of each size, all tested on the same fifth of the patients."""
     name, (train, test) = outer_fold(replicate, cohorts)
-    X, y = cohorts[name].X[cohorts[name].genes], cohorts[name].y
+    X, _, y = cohorts[name]
     rows = []
     for size in (size for size in sizes if size < len(train) - 1):
         part, _ = train_test_split(train, train_size=size, stratify=y["event"][train], random_state=replicate)
