@@ -19,7 +19,7 @@ def python_entry(name: str, thing: Any, module: str = "ss") -> str:
     for member, value in inspect.getmembers(thing, _is_own_property):
         if value.__doc__ and not member.startswith("_") and not member.endswith("_"):  # those are Attributes
             blocks += [f"**`{name}.{member}`**", _docstring(value)]
-    for method, function in inspect.getmembers(thing, inspect.isroutine):
+    for method, function in inspect.getmembers(thing, callable):
         ours = not method.startswith("_") and str(getattr(function, "__module__", "")).startswith("survsel.")
         if ours and inspect.getdoc(function) and not method.endswith(("_request", "_params")):
             blocks += [f"**`{name}.{method}{_signature(function)}`**", _docstring(function)]

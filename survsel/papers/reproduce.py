@@ -5,20 +5,11 @@ import os
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from importlib import import_module
-from pathlib import Path
 
 from joblib import parallel_config
 
 from survsel.papers.chapters import chapters_with_analysis, run_analysis
-from survsel.papers.store import load, recomputing
-
-
-def reproducible() -> list[str]:
-    """The chapters that have an analysis, and the packages that list their own ``studies()``."""
-    packages = [path.parent.name for path in Path(__file__).parent.glob("*/__init__.py")]
-    listing = [name for name in packages if hasattr(import_module(f"survsel.papers.{name}"), "studies")]
-    return sorted({*chapters_with_analysis(), *listing})
+from survsel.papers.store import recomputing
 
 
 def reproduce(names: Sequence[str], *, scheduler: str | None = None) -> None:
@@ -26,17 +17,8 @@ def reproduce(names: Sequence[str], *, scheduler: str | None = None) -> None:
     with _cluster(scheduler) if scheduler else nullcontext(), recomputing():
         for name in names:
             start = time.perf_counter()
-            compute(name)
+            run_analysis(name)
             print(f"{name}: {time.perf_counter() - start:,.0f} s", flush=True)
-
-
-def compute(name: str) -> None:
-    """Ask for every stored result of one chapter, on the cohorts that are present."""
-    if name in chapters_with_analysis():
-        run_analysis(name)
-    else:
-        for study in import_module(f"survsel.papers.{name}").studies():
-            load(study)
 
 
 @contextmanager
@@ -50,7 +32,7 @@ def _cluster(address: str) -> Iterator[None]:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    papers = reproducible()
+    papers = list(chapters_with_analysis())
     parser = argparse.ArgumentParser(prog="python -m survsel.papers.reproduce", description=__doc__)
     parser.add_argument("papers", nargs="*", help=f"any of {', '.join(papers)} (default: all)")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="a Dask scheduler, such as tcp://HOST:8786")

@@ -24,6 +24,7 @@ def test_the_pooled_series_get_a_verdict_on_every_number(test_data, apart):
     assert not list((apart / "results").glob("*.parquet"))  # the place of the committed tables
 
 
+@pytest.mark.filterwarnings("ignore:The model saturates")  # SCAD does, in the smallest subtypes
 def test_another_penalty_on_maqc_gets_true_prose(test_data, apart):
     cohort = f"load_breast({str(test_data / 'cohorts/breast')!r})"
     run = execute("breast", study=cohort, penalty="ss.Scad()", bootstraps=3)

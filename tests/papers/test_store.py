@@ -7,7 +7,6 @@ import time
 from importlib import import_module
 from pathlib import Path
 from threading import Timer
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -201,7 +200,7 @@ def test_measurements_are_kept_to_single_precision(toys):
 
 def test_reproduce_starts_from_nothing_yet_resumes_across_studies(toys, calls, monkeypatch, capsys):
     studies = [toys.toy(default=True), Study("broken", lambda replicate: 1 / 0, 1)]
-    monkeypatch.setitem(sys.modules, "survsel.papers.opl", SimpleNamespace(studies=lambda: studies))
+    monkeypatch.setattr(reproduce, "run_analysis", lambda chapter: [load(study) for study in studies])
     load(studies[0], n_jobs=1)
     calls()
     with pytest.raises(ZeroDivisionError):
@@ -211,7 +210,7 @@ def test_reproduce_starts_from_nothing_yet_resumes_across_studies(toys, calls, m
     for expected in [], list(range(12)):
         reproduce.main(["opl", "--jobs", "1"])
         assert calls() == expected
-    assert "toy: 12 replicates" in capsys.readouterr().out
+    assert "opl: " in capsys.readouterr().out
 
 
 def test_a_dask_cluster_gives_identical_results_though_a_worker_is_killed(toys, tmp_path, monkeypatch):
@@ -221,8 +220,9 @@ def test_a_dask_cluster_gives_identical_results_though_a_worker_is_killed(toys, 
     with distributed.LocalCluster(
         n_workers=2, threads_per_worker=1, env={"TOY_HOLD": "5"}, **options
     ) as cluster:
-        code = "import sys, toy_studies as t, survsel.papers.reproduce as r\n"
-        code += "r.reproduce([t.toy()], scheduler=sys.argv[1])"
+        code = "import sys, toy_studies as t, survsel.papers.reproduce as r, survsel.papers.store as s\n"
+        code += "r.run_analysis = lambda chapter: s.load(t.toy())\n"
+        code += "r.reproduce(['opl'], scheduler=sys.argv[1])"
         monkeypatch.setenv("SURVSEL_RESULTS", str(tmp_path / "killed"))
         with subprocess.Popen([sys.executable, "-c", code, cluster.scheduler_address]) as run:
             try:
@@ -238,5 +238,6 @@ def test_a_dask_cluster_gives_identical_results_though_a_worker_is_killed(toys, 
         cluster.scale(1)
         wait_for(lambda: len(cluster.scheduler.workers) == 1)
         monkeypatch.setenv("SURVSEL_RESULTS", str(tmp_path / "one-worker"))
-        reproduce.reproduce([toys.toy()], scheduler=cluster.scheduler_address)
+        monkeypatch.setattr(reproduce, "run_analysis", lambda chapter: load(toys.toy()))
+        reproduce.reproduce(["opl"], scheduler=cluster.scheduler_address)
         assert_identical(stored(toys.toy()), expected)
