@@ -19,7 +19,9 @@ def test_the_pooled_series_get_a_verdict_on_every_number(test_data, apart):
     assert (run.n_figures, len(run.subtypes)) == (8, 4)
     assert run.claims.untested == ["its comparison with de Ronde's models"]
     verdicts = run.claims.table().set_index("Claim")["Verdict"]
-    assert verdicts["MUB: AUC, double loop"] == "**contradicted**"  # the mock genes predict far better
+    # The mock cohort misses both by over 0.1, but three folds give the second too wide an interval.
+    assert verdicts["MUB: AUCPR, apparent"] == "**contradicted**"
+    assert verdicts["MUB: AUC, double loop"] == "**same direction but uncertain**"
     assert not verdicts.filter(like="genes in the bootstrap").str.contains("contradicted").any()
     assert not list((apart / "results").glob("*.parquet"))  # the place of the committed tables
 
