@@ -23,6 +23,22 @@ def tables(seed=0, n=100, p=30, gene=1.2, age=0.0, prefix="P"):
     return pd.DataFrame(8 + z, ids).add_prefix("G"), pd.DataFrame(clinical, ids)
 
 
+def design_tables(seed=0, n=120, gene=1.2):
+    """`tables` from three sites that differ in genes and outcome, with arms, entry times and other deaths."""
+    (genes, clinical), rng = tables(seed, n, gene=gene, age=0.3), np.random.default_rng([seed, 1])
+    site = np.arange(n) * 3 // n
+    months = (clinical["months"] + 0.1) * np.array([1, 1.6, 2.5])[site]
+    cause = np.where(clinical["dead"], rng.choice(["cancer", "other"], n, p=[0.75, 0.25]), "alive")
+    clinical = clinical.assign(
+        months=months.round(2),
+        joined=(months * rng.uniform(-0.8, 0.5, n)).clip(0).round(2),
+        site=np.array(["north", "south", "west"])[site],
+        arm=np.resize(["drug", "placebo"], n),
+        cause=cause,
+    )
+    return genes + rng.normal(0, 0.4, (3, genes.shape[1]))[site], clinical
+
+
 def cohort(genes, clinical, binary=False, **options):
     outcome = {"response": "pcr"} if binary else {"time": "months", "event": "dead"}
     return ss.read_cohort(genes, clinical, **outcome, **options)

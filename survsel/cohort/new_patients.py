@@ -74,7 +74,7 @@ def read_patients(
     inputs.refuse_conflicts(table.index, find_columns(needed, table.columns))
     known = find_columns(encoder.names_in(encoding), table.columns)
     quantities = [name for name in known if name not in encoder.categorical_in(encoding, table)]
-    grouping = Grouping.find(table, study, strata, inputs.is_pooled)
+    grouping = Grouping.find(table, study, strata, inputs.is_pooled, reading)
     table = blank_codes(table, known + grouping.columns, quantities, codes, notes)
 
     unseen = encoder.unseen_levels(table, encoding)

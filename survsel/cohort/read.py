@@ -154,8 +154,12 @@ def read_cohort(
     )
     table = samples.primary_tumours(samples.choose(inputs.joined, allowed, listed(exclude), notes), notes)
 
+    if entry is None and reading and reading.get("entry") and response is None:
+        roles = roles._replace(entry=studies.carried_over("entry", reading, table))
+        if roles.entry is None:
+            notes.warn("Training had entry times. If these patients entered late too, add --entry (entry=).")
     times, outcome = roles.outcome_columns(table)
-    grouping = studies.Grouping.find(table, study, strata, inputs.is_pooled)
+    grouping = studies.Grouping.find(table, study, strata, inputs.is_pooled, reading)
     as_codes, as_numbers = find_columns(categorical, table.columns), find_columns(numeric, table.columns)
     known = find_columns(encoder.names_in(encoding), table.columns)
     chosen = list(dict.fromkeys(known + find_columns(covariates, table.columns) + as_codes + as_numbers))

@@ -14,7 +14,7 @@ from survsel.cohort.covariates import spelt_alike
 from survsel.cohort.notes import Notes, exclude_option
 from survsel.cohort.pooling import FILE_COLUMN
 from survsel.errors import RefusalError
-from survsel.tables.cells import Names, find_column, find_columns
+from survsel.tables.cells import Names, find_column, find_columns, matching_columns
 from survsel.wording import count, some
 
 FEWEST_FOR_SPREAD = 10
@@ -30,8 +30,16 @@ class Grouping(NamedTuple):
     is_pooled: bool
 
     @classmethod
-    def find(cls, clinical: pd.DataFrame, study: str | None, strata: Names, is_pooled: bool) -> Grouping:
-        """Where no column is named for it, each expression file is a study."""
+    def find(
+        cls,
+        clinical: pd.DataFrame,
+        study: str | None,
+        strata: Names,
+        is_pooled: bool,
+        training: Mapping[str, Any] | None,
+    ) -> Grouping:
+        """Where no study is named, it is in the `training` cohort's column, or else each file is one."""
+        study = study or carried_over("study", training, clinical)
         study = FILE_COLUMN if study is None and is_pooled else study
         column = None if study is None else find_column(study, clinical.columns)
         return cls(column, find_columns(strata, clinical.columns), is_pooled)
@@ -65,6 +73,12 @@ class Grouping(NamedTuple):
         if self.is_pooled and clinical[FILE_COLUMN].groupby(study).nunique().max() > 1:
             return study + " in " + clinical[FILE_COLUMN]
         return study
+
+
+def carried_over(role: str, training: Mapping[str, Any] | None, clinical: pd.DataFrame) -> str | None:
+    """The column that had a role in the `training` cohort's ``reading``, if this table has it too."""
+    name = (training or {}).get(role)
+    return name if name and matching_columns(name, clinical.columns) else None
 
 
 def stratified(y: np.ndarray, groups: pd.DataFrame, notes: Notes, *, check_units: bool) -> np.ndarray:

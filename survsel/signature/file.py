@@ -12,8 +12,10 @@ import pandas as pd
 from survsel import __version__
 from survsel.cohort.cohort import Cohort
 from survsel.errors import RefusalError
+from survsel.methods.strata import NO_STRATA, Stratum
 from survsel.output import check_free, write_together
-from survsel.signature.formula import BASELINES, Signature
+from survsel.signature.baselines import KINDS, Baselines
+from survsel.signature.formula import Signature
 from survsel.signature.training_patients import NO_PATIENTS
 
 FORMAT_VERSION = 2
@@ -42,7 +44,7 @@ def save_signature(
     """
     if not isinstance(signature, Signature):
         signature = Signature.from_model(signature, cohort)
-    if signature.model not in BASELINES:
+    if signature.model == "published":
         raise RefusalError("A signature from a table has no baseline to save. Keep the table as its file.")
     path, fields = Path(path), _to_fields(signature)
     files = {path.name: _json(fields)}
@@ -77,7 +79,7 @@ def private_file(path: str | PathLike[str]) -> Path:
 
 
 def _to_fields(signature: Signature) -> dict[str, Any]:
-    terms, baseline = signature.terms.reset_index(), signature.baseline
+    terms = signature.terms.reset_index()
     fields = {
         "format": "survsel-signature",
         "format_version": FORMAT_VERSION,
@@ -85,22 +87,63 @@ def _to_fields(signature: Signature) -> dict[str, Any]:
         "model": signature.model,
         **{name: getattr(signature, name) for name in _AS_THEY_ARE},
         "terms": terms.astype(object).mask(terms.isin([-np.inf, np.inf]), None).to_dict("records"),
-        "baseline": baseline and {name: part.tolist() for name, part in baseline._asdict().items()},
+        **_baseline_fields(signature.baselines),
     }
     return fields | {"checksum": _checksum(fields)}
 
 
 def _from_fields(fields: dict[str, Any], patients: Any) -> Signature:
-    terms = pd.DataFrame(fields["terms"], columns=["name", "role", *_NUMBERS]).set_index("name")
-    terms = terms.astype(dict.fromkeys(_NUMBERS, float)).fillna({"lower": -np.inf, "upper": np.inf})
-    parts = {name: np.array(part, float) for name, part in (fields["baseline"] or {}).items()}
+    numbers = _NUMBERS + ["competing_coef" for term in fields["terms"][:1] if "competing_coef" in term]
+    terms = pd.DataFrame(fields["terms"], columns=["name", "role", *numbers]).set_index("name")
+    terms = terms.astype(dict.fromkeys(numbers, float)).fillna({"lower": -np.inf, "upper": np.inf})
     patients = patients if isinstance(patients, dict) else {}
     return Signature(
         terms=terms,
-        baseline=BASELINES[fields["model"]](**parts),
+        baselines=_baselines_of(fields),
         patients={name: patients.get(name, empty) for name, empty in NO_PATIENTS.items()},
         **{name: fields[name] for name in _AS_THEY_ARE},
     )
+
+
+def _baseline_fields(baselines: Baselines | None) -> dict[str, Any]:
+    """One plain `baseline` where that says it all; otherwise `strata`, and any `studies`."""
+
+    def arrays(baseline: Any) -> dict[str, list[float]] | None:
+        return baseline and {name: part.tolist() for name, part in baseline._asdict().items()}
+
+    def records(strata: dict[str, Stratum]) -> dict[str, Any]:
+        return {
+            name: own._asdict() | {"baseline": arrays(own.baseline), "competing": arrays(own.competing)}
+            for name, own in strata.items()
+        }
+
+    if baselines is None:
+        return {"baseline": None}
+    if not (
+        baselines.is_stratified or baselines.is_pooled or baselines.has_competing or baselines.longest.start
+    ):
+        return {"baseline": arrays(baselines.longest.baseline)}
+    studies = {} if baselines.studies is None else {"studies": records(baselines.studies)}
+    return {"baseline": None, "strata": records(baselines.strata), **studies}
+
+
+def _baselines_of(fields: dict[str, Any]) -> Baselines | None:
+    def baseline(arrays: dict[str, Any] | None, model: str = fields["model"]) -> Any:
+        return arrays and KINDS[model](**{name: np.array(part, float) for name, part in arrays.items()})
+
+    def strata(records: dict[str, Any]) -> dict[str, Stratum]:
+        return {
+            name: Stratum(
+                baseline(own["baseline"]), own["follow_up"], own["start"], baseline(own["competing"], "cox")
+            )
+            for name, own in records.items()
+        }
+
+    if "strata" in fields:
+        return Baselines(strata(fields["strata"]), strata(fields["studies"]) if "studies" in fields else None)
+    if fields["baseline"] is None:
+        return None
+    return Baselines({NO_STRATA: Stratum(baseline(fields["baseline"]), fields["training"]["follow_up"])})
 
 
 def _from_version_1(fields: dict[str, Any]) -> dict[str, Any]:

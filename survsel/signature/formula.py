@@ -10,23 +10,26 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import expit
 
+from survsel.checks.inputs import check_same_order
 from survsel.checks.outcome import check_binary, is_survival
-from survsel.cohort.cohort import UNSCORABLE, Cohort
+from survsel.cohort.cohort import UNSCORABLE, WITHIN_STUDY, Cohort
 from survsel.cohort.covariates import Covariate
 from survsel.cohort.new_patients import read_patients
 from survsel.cohort.notes import Notes
+from survsel.cohort.pooling import Sources
 from survsel.cohort.read import read_cohort
 from survsel.errors import RefusalError
 from survsel.methods.baseline_hazards import AdditiveBaseline, CoxBaseline
 from survsel.signature import training_patients
-from survsel.signature.scale import Training, on_training_scale
+from survsel.signature.baselines import Baselines, chances
+from survsel.signature.next_cohort import outcome_options
+from survsel.signature.scale import Training, on_training_scale, within_one_study
+from survsel.signature.survival_table import survival_table
 from survsel.signature.terms import final_step, intercept_of, mean_score, terms_of, weighted_sum
-from survsel.tables.cells import snake
 from survsel.tables.sheets import Source
 from survsel.wording import as_html, count, some
 
 RESCALED = "rescaled: probabilities assume a case mix similar to that of training"
-BASELINES: dict[str, Any] = {"cox": CoxBaseline, "additive": AdditiveBaseline, "logistic": type(None)}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,9 +44,10 @@ class Signature:
     terms : DataFrame indexed by name
         `role` and `coef`; the training `mean` and `sd`; the limits `lower` and `upper` to which x is clipped;
         and `fill`, which stands in for a missing x. The role is "gene", "covariate", or "reference" for
-        genes outside the score, which only show whether new data is on the training scale.
-    baseline, slope, intercept
-        What turns the score into a probability. `baseline` is None for a binary outcome.
+        genes outside the score, which only show whether new data is on the training scale. With competing
+        events, `competing_coef` gives the other cause's score.
+    baselines, slope, intercept
+        What turns the score into a probability. `baselines` is None for a binary outcome.
     cut : float
         A higher score is high risk. It is the training median.
     encoding, reading
@@ -56,7 +60,7 @@ class Signature:
 
     method: str
     terms: pd.DataFrame
-    baseline: CoxBaseline | AdditiveBaseline | None
+    baselines: Baselines | None
     slope: float
     intercept: float
     cut: float
@@ -73,12 +77,12 @@ class Signature:
         cut is the mean score, and no ids, encoding or normalisation are kept.
         """
         final, terms = final_step(model), terms_of(model, None if cohort is None else cohort.covariates)
-        baseline = getattr(final, "baseline_", None)
-        training = {} if baseline is None else {"follow_up": getattr(final, "follow_up_", baseline.times[-1])}
+        baselines = Baselines(final.strata_) if hasattr(final, "strata_") else None
+        training = {} if baselines is None else {"follow_up": final.follow_up_}
         signature = cls(
             method=method or type(final).__name__,
             terms=terms,
-            baseline=baseline,
+            baselines=baselines,
             slope=float(getattr(final, "slope_", 1)),
             intercept=intercept_of(final),
             cut=mean_score(final),
@@ -96,8 +100,11 @@ class Signature:
         events = cohort.y["event"] if is_survival(cohort.y) else check_binary(cohort.y)[1]
         if is_survival(cohort.y):
             training = {"follow_up": float(cohort.y["time"].max())}
+        if baselines is not None and baselines.is_stratified and cohort.study is not None:
+            baselines = Baselines.pooled(baselines.strata, cohort, *signature._scores(cohort.X))
         return replace(
             signature,
+            baselines=baselines,
             cut=float(np.median(signature.risk(cohort.X))),
             encoding=cohort.encoding,
             reading=cohort.reading,
@@ -127,7 +134,19 @@ class Signature:
 
     @property
     def model(self) -> str:
-        return next(name for name, kind in BASELINES.items() if isinstance(self.baseline, kind))
+        return "logistic" if self.baselines is None else self.baselines.model
+
+    @property
+    def baseline(self) -> CoxBaseline | AdditiveBaseline | None:
+        """The baseline hazard, where there is only one. None for a binary outcome."""
+        if self.baselines is not None and self.baselines.is_stratified:
+            raise AttributeError("A stratified signature has no one baseline. See baselines.strata.")
+        return None if self.baselines is None else self.baselines.longest.baseline
+
+    @property
+    def within_study(self) -> bool:
+        """Whether the genes of the formula are z-scores within each study."""
+        return bool(self.reading.get(WITHIN_STUDY))
 
     @property
     def genes(self) -> list[str]:
@@ -137,38 +156,24 @@ class Signature:
     def covariates(self) -> list[str]:
         return list(self._terms("covariate").index)
 
-    def read_patients(self, expression: Source, *clinical: Source, **options: Any) -> Cohort:
+    def read_patients(self, expression: Sources, *clinical: Source, **options: Any) -> Cohort:
         """`survsel.read_patients`, with this signature's genes, encoding and normalisation."""
         return read_patients(expression, *clinical, **self._reading(options))
 
-    def read_cohort(self, expression: Source, *clinical: Source, **options: Any) -> Cohort:
+    def read_cohort(self, expression: Sources, *clinical: Source, **options: Any) -> Cohort:
         """`survsel.read_cohort` likewise. The outcome's columns default to those of training."""
         options = self._reading(options)
-        status, other = ("response", "event") if self.baseline is None else ("event", "response")
-        if other in options or (self.baseline is None and "time" in options):
-            wanted = (
-                "--response (response=)" if self.baseline is None else "--time and --event (time=, event=)"
-            )
-            raise RefusalError(
-                f"This signature is for another type of outcome. Name its columns with {wanted}."
-            )
-        saved: dict[str, Any] = {name: self.reading.get(name) for name in ("time", "event", "response")}
-        if "time" not in options:
-            saved["start"] = self.reading.get("start")
-        same_column = snake(options.get(status, saved[status])) == snake(saved[status])
-        if same_column and not {"event_value", "censored"} & set(options):  # another has its own coding
-            coding = {name: self.reading.get(name) for name in ("event_value", "censored")}
-            if any(str(code).isdigit() for codes in coding.values() for code in codes or ()):
-                named = coding["event_value"] or [f"anything but {some(self.reading['censored'])}"]
-                raise RefusalError(
-                    f"In training, {saved[status]} was {some(named)} for an event. Another cohort may number "
-                    "it otherwise, so give it again with --event-value (event_value=)."
-                )
-            saved |= coding
+        saved = outcome_options(self.reading, options, self.baselines is not None)
         return read_cohort(expression, *clinical, **saved | options)
 
     def predict(
-        self, X: Any, times: ArrayLike | None = None, *, rescale: bool = False, trust_scale: bool = False
+        self,
+        X: Any,
+        times: ArrayLike | None = None,
+        *,
+        strata: ArrayLike | None = None,
+        rescale: bool = False,
+        trust_scale: bool = False,
     ) -> pd.DataFrame:
         """Score new patients. Data that is plainly on another scale is refused.
 
@@ -178,6 +183,8 @@ class Signature:
             Columns are matched by name. A missing value takes the training mean.
         times : list of float, optional
             In the training unit. By default one time, near the middle of the training events.
+        strata : array of shape (n,) or one label, optional
+            For a stratified signature. By default those of the Cohort.
         rescale : bool
             Z-score each gene within these patients, and put it on the training scale.
         trust_scale : bool
@@ -187,50 +194,74 @@ class Signature:
         -------
         DataFrame with a row per patient
             `risk`, `group`, `survival_T` for each time or else `probability`, and `n_imputed` values.
+            With competing events, `incidence_T` and `event_free_T` take the place of `survival_T`.
             What cannot be predicted is blank, and a further column, `note`, then says why.
         """
-        notes, given = Notes(), getattr(X, "X", X)
+        notes, given, study = Notes(), getattr(X, "X", X), X.study if isinstance(X, Cohort) else None
+        check_same_order(given, strata=strata)
+        if strata is not None and not (self.baselines and self.baselines.is_stratified):
+            raise RefusalError("This signature has no strata. Leave them out.")
+        strata = X.strata if strata is None and isinstance(X, Cohort) else strata
         X = self.on_training_scale(given, notes, rescale=rescale, trust_scale=trust_scale)
         risk = self.risk(X)
         table = pd.DataFrame({"risk": risk, "group": self.groups(risk, notes)}, X.index)
-        remarks = [RESCALED] if rescale and self.genes else []
-        if self.baseline is None:
+        remarks: list[list[str]] = [[]] * len(X)
+        if self.baselines is None:
             if times is not None:
                 raise RefusalError("This signature predicts a response, not survival. Drop --times (times=).")
             table["probability"] = expit(risk)
         else:
-            end = self.training["follow_up"]
-            middle = min(float(f"{np.median(self.baseline.times):.2g}"), end)
-            at = np.atleast_1d(middle if times is None else times)
-            for time, survival in zip(at, self.survival(risk, at).T, strict=True):
-                table[f"survival_{time:.10g}"] = survival
-            if at.max() > end:
-                remarks.append(f"training follow-up ended at {end:g}, so later times are blank")
-                notes.warn(f"Training follow-up ended at {end:g}. Predictions for later times are blank.")
+            columns, remarks = survival_table(self.baselines, self._scores(X), times, strata, study, notes)
+            table = table.assign(**columns)
+        if self.genes and (rescale or self.within_study or study is not None):
+            remarks = [[RESCALED, *own] for own in remarks]
 
         unscorable = self.unscorable(given).to_numpy()
         table[unscorable != ""] = np.nan
         table["n_imputed"] = X.isna().sum(axis=1)
-        if remarks or any(unscorable):
-            table["note"] = [reason or "; ".join(remarks) for reason in unscorable]
+        if any(remarks) or any(unscorable):
+            table["note"] = [
+                reason or "; ".join(own) for reason, own in zip(unscorable, remarks, strict=True)
+            ]
         if any(unscorable):
             notes.warn(f"{some(X.index[unscorable != ''])} could not be scored. The column note says why.")
         for warning in notes.warnings:
             warnings.warn(warning, stacklevel=2)
         return table
 
-    def survival(self, risk: ArrayLike, times: ArrayLike) -> np.ndarray:
+    def probability(
+        self,
+        X: pd.DataFrame,
+        times: ArrayLike,
+        strata: ArrayLike | None = None,
+        study: np.ndarray | None = None,
+    ) -> np.ndarray:
+        """The chance of the event by each time, or of class 1, from an `X` that is on the training scale.
+
+        It has shape (n, len(times)), and is NaN past the follow-up and in a stratum that training lacked.
+        """
+        if self.baselines is None:
+            return expit(self.risk(X))[:, None]
+        return chances(self.baselines.assign(len(X), strata, study), *self._scores(X), times)[1]
+
+    def survival(self, risk: ArrayLike, times: ArrayLike, strata: ArrayLike | None = None) -> np.ndarray:
         """The chance of no event, of shape (n, len(times)), from risk scores. NaN past the follow-up."""
-        if self.baseline is None:
+        if self.baselines is None:
             raise RefusalError("This signature predicts a response, not survival.")
-        survival = self.baseline.survival(self.slope * np.asarray(risk), times)
-        return np.where(np.atleast_1d(times) <= self.training["follow_up"], survival, np.nan)
+        if self.baselines.has_competing:
+            raise RefusalError("With competing events a risk score alone gives no chance. Use predict.")
+        score = self.slope * np.asarray(risk)
+        return chances(self.baselines.assign(len(score), strata, None), score, 0 * score, times)[0]
 
     def on_training_scale(self, X: Any, notes: Notes, *, rescale: bool, trust_scale: bool) -> pd.DataFrame:
         """The columns of `X` that the formula uses, checked or rescaled as `predict` describes."""
         X = _named(X)
         training = Training(self.terms, self.training.get("patients", len(X)), self._probabilities)
-        return on_training_scale(X, training, notes, rescale=rescale, trust=trust_scale)
+        are_z_scores = bool(X.attrs.get(WITHIN_STUDY))
+        if self.within_study:
+            as_they_are = are_z_scores or (trust_scale and not rescale)
+            return within_one_study(X, training, notes, rescale=not as_they_are, trust=trust_scale)
+        return on_training_scale(X, training, notes, rescale=rescale or are_z_scores, trust=trust_scale)
 
     def unscorable(self, X: Any) -> pd.Series:
         """For each patient, why the formula does not apply to them; blank if it does."""
@@ -255,13 +286,21 @@ class Signature:
         risk = self.risk(X)
         same_median = abs(np.median(risk) - self.cut) < 1e-9 * risk.std() and len(set(risk)) > 0.9 * len(X)
         n_training = self.training.get("patients", len(X))
+        if self.within_study:  # every study has the same means and SDs
+            return bool(same_median)
         return bool(same_median) or training_patients.has_training_moments(X, self.terms, n_training)
 
     def _probabilities(self, X: pd.DataFrame) -> np.ndarray:
-        """Of class 1, or of surviving to each quartile of the training times."""
-        if self.baseline is None:
+        """Of class 1, or of the event by each quartile of the training times."""
+        if self.baselines is None:
             return expit(self.risk(X))[:, None]
-        return self.survival(self.risk(X), np.quantile(self.baseline.times, [0.25, 0.5, 0.75]))
+        (score, other), quartiles = self._scores(X), np.quantile(self.baselines.times, [0.25, 0.5, 0.75])
+        return self.baselines.longest.chances(score, quartiles, other)[1]
+
+    def _scores(self, X: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+        """What the baselines take: the linear predictors of the event, and of any competing one."""
+        terms = self._terms("covariate", "gene")
+        return self.slope * self.risk(X), weighted_sum(X, terms.assign(coef=terms.get("competing_coef", 0.0)))
 
     def _terms(self, *roles: str) -> pd.DataFrame:
         return self.terms[self.terms["role"].isin(roles)]
@@ -287,6 +326,7 @@ class Signature:
             "genes": self.genes,
             "spare_genes": list(self._terms("reference").index),
             "encoding": encoding,
+            "strata": self.reading.get("strata"),
         }
         given = {name: value for name, value in options.items() if value is not None}
         # Nor does it know of any normalisation.

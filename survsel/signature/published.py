@@ -13,6 +13,7 @@ from survsel.cohort.cohort import Cohort
 from survsel.cohort.names import match_names
 from survsel.cohort.new_patients import read_patients
 from survsel.cohort.notes import Notes
+from survsel.cohort.pooling import Sources
 from survsel.cohort.read import read_cohort
 from survsel.errors import RefusalError
 from survsel.signature.coefficients import read_coefficients
@@ -34,7 +35,7 @@ class Published(Signature):
         return cls(
             method=method,
             terms=pd.DataFrame({"role": "gene", "coef": coef, **unknown}).rename_axis("name"),
-            baseline=None,
+            baselines=None,
             slope=1.0,
             intercept=0.0,
             cut=np.nan,
@@ -53,11 +54,11 @@ class Published(Signature):
         """The table's genes that `for_cohort` had to leave out."""
         return self.reading.get("absent", [])
 
-    def read_cohort(self, expression: Source, *clinical: Source, **options: Any) -> Cohort:
+    def read_cohort(self, expression: Sources, *clinical: Source, **options: Any) -> Cohort:
         """`survsel.read_cohort`, keeping to those of these genes that the file has."""
         return read_cohort(expression, *clinical, gene_list=self.genes, **options)
 
-    def read_patients(self, expression: Source, *clinical: Source, **options: Any) -> Cohort:
+    def read_patients(self, expression: Sources, *clinical: Source, **options: Any) -> Cohort:
         """`survsel.read_patients`. The file must have every gene."""
         return read_patients(expression, *clinical, genes=self.genes, reading={}, **options)
 
@@ -98,6 +99,16 @@ class Published(Signature):
         """The formula's columns. Nothing is known of the training scale, so nothing can be checked."""
         return X[self.genes]
 
+    def probability(
+        self,
+        X: pd.DataFrame,
+        times: ArrayLike,
+        strata: ArrayLike | None = None,
+        study: np.ndarray | None = None,
+    ) -> np.ndarray:
+        """NaN, since there is no baseline."""
+        return np.full((len(X), np.size(times)), np.nan)
+
     def shared_profiles(self, X: pd.DataFrame) -> np.ndarray:
         """None can be recognised."""
         return np.zeros(len(X), bool)
@@ -107,12 +118,18 @@ class Published(Signature):
         return False
 
     def predict(
-        self, X: Any, times: ArrayLike | None = None, *, rescale: bool = False, trust_scale: bool = False
+        self,
+        X: Any,
+        times: ArrayLike | None = None,
+        *,
+        strata: ArrayLike | None = None,
+        rescale: bool = False,
+        trust_scale: bool = False,
     ) -> pd.DataFrame:
         """Each patient's `risk` score, and `n_imputed` values, which take these patients' means."""
-        if times is not None:
+        if times is not None or strata is not None:
             raise RefusalError(
-                "A table of coefficients has no baseline, so no survival. Drop --times (times=)."
+                "A table of coefficients has no baseline, so it takes no --times (times=) or strata."
             )
         X, notes = getattr(X, "X", X), Notes()
         adapted = self.for_cohort(X, notes, rescale=rescale)

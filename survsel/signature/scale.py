@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from survsel.cohort.notes import Notes
-from survsel.cohort.studies import FEWEST_FOR_SPREAD
+from survsel.cohort.studies import FEWEST_FOR_SPREAD, z_score_within
 from survsel.errors import RefusalError
 from survsel.wording import count, some
 
@@ -53,6 +53,22 @@ def on_training_scale(
             )
         notes.warn(f"{fact} It was scored as it is, as asked.")
     return X.loc[:, terms["role"] != "reference"]
+
+
+def within_one_study(
+    X: pd.DataFrame, training: Training, notes: Notes, *, rescale: bool, trust: bool
+) -> pd.DataFrame:
+    """Likewise where training z-scored the genes within each study, which leaves them no scale to check."""
+    is_covariate = training.terms["role"] == "covariate"
+    genes = _known_columns(X, training.terms[training.terms["role"] == "gene"])
+    if rescale and genes.shape[1]:
+        values = genes.to_numpy(copy=True)
+        z_score_within(values, pd.Series("this study", X.index))
+        genes = pd.DataFrame(values, genes.index, genes.columns)
+    covariates = on_training_scale(
+        X, training._replace(terms=training.terms[is_covariate]), notes, rescale=False, trust=trust
+    )
+    return pd.concat([covariates, genes], axis=1)
 
 
 def _known_columns(X: pd.DataFrame, terms: pd.DataFrame) -> pd.DataFrame:

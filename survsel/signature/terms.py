@@ -44,6 +44,8 @@ def terms_of(model: Any, covariates: Collection[str] | None) -> pd.DataFrame:
         "upper": getattr(final, "upper_", np.inf),
         "fill": final.mean_,
     }
+    if getattr(final, "competing_coef_", None) is not None:
+        columns["competing_coef"] = final.competing_coef_
     terms = pd.DataFrame(columns, names)
     used, repeated = terms[terms["role"] != "reference"], names[names.duplicated()]
     if len(twice := used.index.intersection(repeated)):
@@ -88,7 +90,7 @@ def _as_the_model_scores(model: Any, terms: pd.DataFrame) -> pd.DataFrame:
 
 def mean_score(final: Any) -> float:
     """The mean log odds in training; 0 for a survival model, whose score is centred."""
-    return 0.0 if hasattr(final, "baseline_") else float(final.intercept_ + final.mean_ @ final.coef_)
+    return 0.0 if hasattr(final, "strata_") else float(final.intercept_ + final.mean_ @ final.coef_)
 
 
 def intercept_of(final: Any) -> float:

@@ -6,9 +6,11 @@ from hypothesis import strategies as st
 import survsel as ss
 from survsel.validation.plan import SCHEMES, plan_resamples
 
+RANDOM_SCHEMES = [scheme for scheme in SCHEMES if scheme != "study"]
+
 
 @given(
-    st.sampled_from([scheme for scheme in SCHEMES if scheme != "study"]),
+    st.sampled_from(RANDOM_SCHEMES),
     st.integers(10, 90),
     st.integers(2, 8),
     st.integers(0, 1000),
@@ -27,7 +29,7 @@ def test_resamples_divide_the_cohort_as_their_scheme_says(scheme, n, positives, 
         assert sorted(np.concatenate([test for _, test in plan.splits[:5]])) == list(range(n))
 
 
-@pytest.mark.parametrize("scheme", SCHEMES)
+@pytest.mark.parametrize("scheme", RANDOM_SCHEMES)
 def test_more_repeats_keep_the_earlier_ones_and_another_seed_does_not(scheme):
     def tests(**settings):
         return [list(test) for _, test in plan_resamples(np.arange(40) % 2, scheme=scheme, **settings).splits]
