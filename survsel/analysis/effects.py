@@ -30,7 +30,7 @@ def regression(X: pd.DataFrame, y: np.ndarray) -> pd.DataFrame:
     Missing values take the mean. A column that those before it determine gets NaN.
     """
     table = pd.DataFrame(np.nan, X.columns, ["coef", "se"])
-    y, kept = cause_specific(y), independent(X)
+    y, kept = cause_specific(y), independent(X, y)
     events = unpack(y).event
     if not kept or not events.any() or (events.all() and not is_survival(y)):
         return table
@@ -65,9 +65,10 @@ def standardise(X: pd.DataFrame) -> pd.DataFrame:
     return z
 
 
-def independent(X: pd.DataFrame) -> list[str]:
-    """The columns that vary, and that those before them do not determine."""
+def independent(X: pd.DataFrame, y: np.ndarray) -> list[str]:
+    """The columns that vary, and that those before them and the outcome's strata do not determine."""
     z = standardise(X)
+    z -= z.groupby(unpack(y).stratum_numbers()).transform("mean")
     kept: list[str] = []
     for name in z:
         if np.linalg.matrix_rank(z[[*kept, name]].to_numpy(), tol=1e-6) > len(kept):
@@ -117,7 +118,7 @@ def hazards_over_time(X: pd.DataFrame, y: np.ndarray) -> pd.DataFrame:
     Under proportional hazards the two agree. `differs` marks a gap at the 5% level, after Bonferroni's
     correction for the number of columns. The table is empty if a period has too few events.
     """
-    X, outcome = X[independent(X)], unpack(y)
+    X, outcome = X[independent(X, y)], unpack(y)
     middle = np.median(outcome.time[outcome.event])
     late = outcome.time > middle
     if X.empty or min(outcome.event[late].sum(), outcome.event[~late].sum()) < FEWEST_EVENTS_A_PERIOD:

@@ -78,6 +78,7 @@ def evaluate(
             "--time-factor (time_factor=) is for a signature with survival times. Leave it out."
         )
     cohort = patients.checked(cohort)
+    rescale = rescale or cohort.study is not None
     if isinstance(signature, Published):
         signature = signature.for_cohort(cohort.X[cohort.genes], notes, rescale=rescale)
     cohort, shared = _without_shared(cohort, signature, keep_shared, notes)
@@ -92,8 +93,11 @@ def evaluate(
         raise RefusalError(
             f"{some(blank.index)} cannot be scored: {blank.iloc[0]}. Add {exclude_option(blank.index)}."
         )
-    plan = _plan(ordered.y, signature, request.horizon, random_state)
-    treatment = Treatment(shared, not (shared and keep_shared), rescale, time_factor)
+    plan = _plan(ordered.y, _follow_up(signature, ordered), request.horizon, random_state)
+    _compare_designs(signature, cohort, notes)
+    treatment = Treatment(
+        shared, not (shared and keep_shared), rescale or signature.within_study, time_factor
+    )
     return Evaluation(signature, cohort, X, plan, request, notes, treatment)
 
 
@@ -151,11 +155,38 @@ def _time_unit(reading: dict[str, Any]) -> str | None:
     return reading.get("time_unit") or unit_in(reading.get("time"))
 
 
-def _plan(y: np.ndarray, signature: Signature, horizon: float | None, seed: int) -> Plan:
+def _follow_up(signature: Signature, cohort: Cohort) -> float:
+    """Up to when the signature gives every patient a probability."""
+    if signature.baselines is None:
+        return np.inf
+    assigned = signature.baselines.assign(len(cohort.X), cohort.strata, cohort.study)
+    if len(unknown := cohort.X.index[[stratum is None for stratum in assigned]]):
+        raise RefusalError(
+            f"{some(unknown)} are in a stratum that training did not have, so they have no baseline hazard. "
+            f"Recode it to one of {some(signature.baselines.strata, 10)}, or add {exclude_option(unknown)}."
+        )
+    return min(stratum.follow_up for stratum in assigned if stratum is not None)
+
+
+def _compare_designs(signature: Signature, cohort: Cohort, notes: Notes) -> None:
+    """Say where the probabilities are of one thing, and what is observed of another."""
+    if signature.baselines is None:
+        return
+    outcome = unpack(cohort.y)
+    if signature.baselines.has_competing and outcome.competing is None:
+        notes.warn(
+            "The signature allows for competing events, but none is named here. If they were counted as "
+            "censored, the observed risks are too high: name them with --competing (competing=)."
+        )
+    if outcome.competing is not None and not signature.baselines.has_competing:
+        notes.warn("The signature knows of no competing event, so its risks are of a world without them.")
+
+
+def _plan(y: np.ndarray, end: float, horizon: float | None, seed: int) -> Plan:
     """Bootstrap samples, and times within both cohorts' follow-up."""
     times = None
     if is_survival(y):
-        end, grid = signature.training.get("follow_up", np.inf), plan_resamples(y, repeats=1).times
+        grid = plan_resamples(y, repeats=1).times
         times = np.linspace(min(grid[0], end), min(grid[-1], end), len(grid))
         if horizon is not None and horizon > end:
             raise RefusalError(

@@ -5,13 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 
-from survsel.analysis import effects, performance
+from survsel.analysis import effects, patients, performance
 from survsel.analysis.evaluation_verdict import verdict_on
 from survsel.analysis.flaws import flaws_of
 from survsel.analysis.result import Request, Result, Statistic
-from survsel.checks.outcome import time_and_event
+from survsel.checks.outcome import unpack
 from survsel.cohort.cohort import Cohort
 from survsel.cohort.notes import Notes
 from survsel.signature.formula import Signature
@@ -56,7 +55,9 @@ class Evaluation(Result):
         treatment: Treatment,
     ) -> None:
         """`X` is on the training scale. It and `plan` have the patients in their fixed order."""
-        scored = _score_patients(signature, X, plan, notes)
+        ordered = patients.take(cohort, cohort.X.index.get_indexer(X.index))
+        chances = signature.probability(X, np.append(plan.times, plan.horizon), ordered.strata, ordered.study)
+        scored = _score_patients(signature, X, chances[:, -1], plan, notes)
         super().__init__(cohort, plan, request, cohort.notes + notes.lines, notes.warnings)
         self.signature, self.is_published = signature, isinstance(signature, Published)
         self.shared, self.independent, self.rescaled, self.time_factor = treatment
@@ -64,9 +65,9 @@ class Evaluation(Result):
         self.predictions = scored[["risk", "probability", "group"]].reset_index(drop=True)
         self.predictions["row"] = cohort.X.index.get_indexer(X.index)
         covariates = cohort.X[cohort.covariates].loc[X.index]
-        self.covariates = effects.independent(covariates)
+        self.covariates = effects.independent(covariates, plan.outcome)
 
-        probability = _probability(signature, scored["risk"].to_numpy(), plan.times)
+        probability = chances[:, : len(plan.times)]
         rows, self.curves = performance.discrimination_and_error(scored, probability, plan, self.measure)
         rows |= performance.ratios(scored, plan)
         if self.covariates and scored["gene_score"].nunique() > 1:
@@ -129,24 +130,17 @@ class Evaluation(Result):
         return [self.performance.set_index(["score", "measure"]), self.ratios.set_index(["term", "model"])]
 
 
-def _score_patients(signature: Signature, X: pd.DataFrame, plan: Plan, notes: Notes) -> pd.DataFrame:
+def _score_patients(
+    signature: Signature, X: pd.DataFrame, probability: np.ndarray, plan: Plan, notes: Notes
+) -> pd.DataFrame:
     risk = signature.risk(X)
-    time, event = time_and_event(plan.outcome)
-    columns = {
-        "time": time,
-        "event": event,
+    outcome = {name: column for name, column in unpack(plan.outcome)._asdict().items() if column is not None}
+    columns = outcome | {
         "risk": risk,
         "gene_score": signature.risk(X, ["gene"]) - signature.intercept,
-        "probability": _probability(signature, risk, np.array([plan.horizon]))[:, 0],
+        "probability": probability,
         "group": signature.groups(risk, notes),
         "horizon": plan.horizon,
     }
     table = pd.DataFrame(columns, X.index)
     return table if plan.survival else table.drop(columns=["time", "horizon"])
-
-
-def _probability(signature: Signature, risk: np.ndarray, times: np.ndarray) -> np.ndarray:
-    """Of the event by each time, or of class 1; of shape (n, len(times)). NaN if there is no baseline."""
-    if isinstance(signature, Published):
-        return np.full((len(risk), len(times)), np.nan)
-    return expit(risk)[:, None] if signature.model == "logistic" else 1 - signature.survival(risk, times)

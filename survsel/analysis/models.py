@@ -62,12 +62,11 @@ def file_name(model: str) -> str:
     return re.sub(r"\W+", "-", model)
 
 
-def build(method: Any, cohort: Cohort, max_genes: int | None, seed: int) -> Any:
+def build(method: Any, cohort: Cohort, tuning: Mapping[str, Any], seed: int) -> Any:
     """The model to validate. The user's own gets an imputer only if it needs one and has none."""
     if isinstance(method, str):
         model = make_method(method, cohort.covariates, seed)
-        if isinstance(model, Panel):
-            model.set_params(max_genes=max_genes)
+        model.set_params(**{name: value for name, value in tuning.items() if hasattr(model, name)})
         return make_pipeline(MeanImputer(), model)
     if any(name.endswith("Imputer") for name in step_names(method)) or not cohort.X.isna().any(axis=None):
         return method

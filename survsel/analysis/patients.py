@@ -7,14 +7,16 @@ import numpy as np
 import pandas as pd
 
 from survsel.checks.inputs import check_same_order
-from survsel.checks.outcome import TooFewEventsError, check_binary, is_survival, time_and_event
+from survsel.checks.outcome import TooFewEventsError, check_binary, is_survival, unpack
 from survsel.cohort.cohort import Cohort
 from survsel.cohort.names import natural_order
 from survsel.errors import RefusalError
+from survsel.validation.incidence import life_table
 from survsel.validation.plan import rarer_count
 from survsel.wording import count, some
 
 FEWEST_EVENTS, FEWEST_PATIENTS, FEW_EVENTS = 5, 15, 20
+FEWEST_AT_RISK = 5
 
 
 def checked(cohort: Cohort) -> Cohort:
@@ -56,7 +58,7 @@ def fixed_order(cohort: Cohort) -> np.ndarray:
     """
     ids = cohort.X.index
     if ids.equals(pd.RangeIndex(len(ids))):
-        return np.lexsort([*cohort.X.to_numpy(float).T, *time_and_event(cohort.y)])
+        return np.lexsort([*cohort.X.to_numpy(float).T, *unpack(cohort.y)[:2]])
     keys = list(map(natural_order, ids))
     return np.array(sorted(range(len(ids)), key=keys.__getitem__), dtype=int)
 
@@ -73,7 +75,7 @@ def take(cohort: Cohort, rows: np.ndarray) -> Cohort:
 
 def check_size(y: np.ndarray, job: str) -> None:
     """Refuse a cohort that cannot put an event in each fold, and warn of a small one."""
-    rarer = rarer_count(time_and_event(y)[1], is_survival(y))
+    rarer = rarer_count(unpack(y).event, is_survival(y))
     what = "events" if is_survival(y) else "patients in the smaller class"
     if rarer < FEWEST_EVENTS or len(y) < FEWEST_PATIENTS:
         raise TooFewEventsError(
@@ -82,3 +84,24 @@ def check_size(y: np.ndarray, job: str) -> None:
         )
     if rarer < FEW_EVENTS:
         warnings.warn(f"With only {rarer} {what}, every estimate and interval is rough.", stacklevel=2)
+    if time := _thin_start(y):
+        warnings.warn(
+            f"Fewer than {FEWEST_AT_RISK} patients were at risk at an event at time {time:g}, before many "
+            "others had entered. That one event moves every absolute risk, AUC(t) and Brier score a long "
+            "way. Concordance, hazard ratios and the tests are not harmed.",
+            stacklevel=2,
+        )
+
+
+def _thin_start(y: np.ndarray) -> float | None:
+    """The time of an event among very few, with over a tenth of its stratum still to enter."""
+    outcome = unpack(y)
+    if outcome.entry is None:
+        return None
+    stratum = outcome.stratum_numbers()
+    for rows in (stratum == number for number in np.unique(stratum)):
+        knots, at_risk, events, _ = life_table(y[rows])
+        thin = (events > 0) & (at_risk < FEWEST_AT_RISK) & (knots <= np.quantile(outcome.entry[rows], 0.9))
+        if thin.any():
+            return float(knots[thin][0])
+    return None

@@ -7,6 +7,7 @@ from sklearn.pipeline import make_pipeline
 
 from survsel.analysis import effects
 from survsel.caught import caught_warnings
+from survsel.checks.outcome import unpack
 from survsel.methods.cox import PenalizedCox
 from survsel.methods.imputation import MeanImputer
 from survsel.methods.logistic import PenalizedLogistic
@@ -27,7 +28,9 @@ def discrimination_and_error(
     status = metrics.status_at(plan.outcome, plan.times)
     ranking = metrics.concordance if plan.survival else metrics.auc
     has_covariates = not np.array_equal(rankdata(risk), rankdata(gene_score))
-    null_probability = 1 - NullModel().fit(None, plan.outcome).predict_survival(risk, plan.times)
+    null_probability = (
+        NullModel().fit(None, plan.outcome).predict_incidence(risk, plan.times, unpack(plan.outcome).stratum)
+    )
     rivals = {} if np.isnan(probability).all() else {"signature": probability, "null model": null_probability}
 
     def scores_and_curve(rows: np.ndarray) -> tuple[dict[tuple[str, str], float], np.ndarray]:

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from survsel.analysis import decisions, description
 from survsel.analysis.agreement import calibration_measures, observed_and_expected
 from survsel.analysis.labels import Labels
-from survsel.checks.outcome import unpack
+from survsel.checks.outcome import designs_of, unpack
 from survsel.cohort.cohort import Cohort
 from survsel.errors import RefusalError
 from survsel.tables.cells import Names
@@ -73,6 +73,7 @@ class Result(ABC):
     ) -> None:
         self.cohort, self.plan, self.notes, self.cautions = cohort, plan, notes, cautions
         self.labels, self.by = Labels.of(cohort), request.by.loc[cohort.X.index]
+        self.designs = designs_of(cohort.y)
         self.times = np.union1d(request.times, plan.horizon)
         self.measure = "c_index" if plan.survival else "auc"
         self.measure_name = metrics.MEASURE_NAMES[self.measure]
@@ -88,6 +89,11 @@ class Result(ABC):
         """A measure of `performance` in words, as the heading of a row or column."""
         name = metrics.MEASURE_NAMES[measure]
         return name[0].upper() + name[1:]
+
+    def curves_of(self, groups: str) -> str:
+        """What `plots.kaplan_meier` draws for this outcome, in words."""
+        kind = "The cumulative incidence" if "competing" in self.designs else "Kaplan-Meier curves"
+        return f"{kind} of {groups}{' in all the strata together' if 'stratum' in self.designs else ''}"
 
     def write(self, folder: str | PathLike[str], *, overwrite: bool = False) -> str:
         """Write the report and its files, all or none. Returns a line that says where the report is."""
@@ -168,6 +174,14 @@ class Result(ABC):
             if (cells == level).any()
         ]
         return pd.DataFrame(rows) if rows else None
+
+    @cached_property
+    def studies(self) -> pd.DataFrame | None:
+        """Likewise, a row per study, if there are several."""
+        study = self.cohort.study
+        if study is None or not self.cohort.is_pooled:
+            return None
+        return pd.DataFrame({"study": name, **self._within(study == name)} for name in np.unique(study))
 
     @property
     @abstractmethod

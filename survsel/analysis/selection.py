@@ -3,10 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from survsel.analysis import models, patients
 from survsel.analysis.models import ADDITIVE_CLINICAL, ALONE, MAX_GENES, Methods
+from survsel.analysis.penalty_factors import Factors, penalty_factors
 from survsel.analysis.result import Request
 from survsel.analysis.selection_result import Findings, Selection
 from survsel.caught import caught_warnings
@@ -27,6 +29,7 @@ def select(
     methods: Methods = None,
     *,
     max_genes: int | None = MAX_GENES,
+    penalty_factor: Factors | None = None,
     repeats: int = 10,
     horizon: float | None = None,
     times: ArrayLike | None = None,
@@ -35,6 +38,8 @@ def select(
     n_jobs: int = -1,
 ) -> Selection:
     """Select genes and validate that by repeated 5-fold cross-validation, as ``survsel select`` does.
+
+    A cohort of several studies is validated by leaving out one study at a time instead.
 
     Parameters
     ----------
@@ -45,6 +50,8 @@ def select(
         it scores, and the Lasso is run beside it.
     max_genes : int or None
         The size of a panel. None keeps the dense model of all the genes.
+    penalty_factor : dict, Series or path, optional
+        By gene, what multiplies its penalty; or a table of genes and factors. For penalised methods only.
     times : list of float, optional
         The times of the ROC curves. The last is the horizon, unless that is given.
     by : list of str, optional
@@ -60,31 +67,41 @@ def select(
     """
     cohort = patients.checked(cohort)
     named = models.check_methods(methods, is_survival(cohort.y), max_genes)
+    tuning: dict[str, Any] = {"max_genes": max_genes}
+    if penalty_factor is not None:
+        tuning["penalty_factor"], note = penalty_factors(penalty_factor, cohort.genes, named)
+        cohort = replace(
+            cohort, notes=[*cohort.notes, note], reading=cohort.reading | {"penalty_factors": True}
+        )
     order = patients.fixed_order(cohort)
     training = patients.take(cohort, order)
     with caught_warnings() as caught:
         patients.check_size(cohort.y, "Nested cross-validation")
         request = Request(cohort, times, horizon, by)
+        resampling = (
+            {"scheme": "study", "groups": training.study} if cohort.is_pooled else {"repeats": repeats}
+        )
         settings = {
-            "repeats": repeats,
+            **resampling,
             "horizon": request.horizon,
             "random_state": random_state,
             "n_jobs": n_jobs,
         }
-        validation = _validate_methods(named, training, max_genes, settings)
+        validation = _validate_methods(named, training, tuning, settings)
         signatures = _signatures_of(validation, training, named)
         # A model with covariates beats chance even if its genes are noise. The user's own may need them.
         of_ours = {ALONE.format(name): method for name, method in named.items() if isinstance(method, str)}
         if cohort.covariates and of_ours:
             genes = replace(training, X=training.X[training.genes], covariates=[], encoding=[])
-            alone = _validate_methods(of_ours, genes, max_genes, settings)
+            alone = _validate_methods(of_ours, genes, tuning, settings)
             signatures |= _signatures_of(alone, genes, of_ours)
             validation = validation.joined(alone)
+        X, study = _with_study_columns(training)
         findings = Findings(
             validation.renumbered(order),
             signatures,
-            _global_tests(training, random_state),
-            discover(training.X, training.y, training.covariates, random_state),
+            _global_tests(training, X, study, random_state),
+            discover(X, training.y, training.covariates + study, random_state),
         )
     cautions = [str(warning) for warning in caught if isinstance(warning, UserWarning)]
     cautions = [line.replace(" (see .problems)", "") for line in dict.fromkeys(cautions)]
@@ -93,10 +110,10 @@ def select(
 
 
 def _validate_methods(
-    methods: dict[str, Any], cohort: Cohort, max_genes: int | None, settings: dict[str, Any]
+    methods: dict[str, Any], cohort: Cohort, tuning: dict[str, Any], settings: dict[str, Any]
 ) -> Validation:
     covariates, seed = cohort.covariates, settings["random_state"]
-    built = {name: models.build(method, cohort, max_genes, seed) for name, method in methods.items()}
+    built = {name: models.build(method, cohort, tuning, seed) for name, method in methods.items()}
     additive = {name: model for name, model in built.items() if models.is_additive(model)}
     # Without their own clinical model, a change of model would pass for the genes' gain.
     if covariates and 0 < len(additive) < len(built):
@@ -104,12 +121,22 @@ def _validate_methods(
     return validate(built, cohort.X, cohort.y, covariates=covariates, **settings)
 
 
-def _global_tests(cohort: Cohort, seed: int) -> tuple[GlobalTest, GlobalTest | None]:
+def _with_study_columns(cohort: Cohort) -> tuple[pd.DataFrame, list[str]]:
+    """A response has no strata, so its tests allow for pooled studies through a column for each."""
+    if is_survival(cohort.y) or not cohort.is_pooled:
+        return cohort.X, []
+    columns = pd.get_dummies(cohort.study, "(study)", "=", drop_first=True, dtype=float)
+    return pd.concat([columns.set_axis(cohort.X.index), cohort.X], axis=1), list(columns)
+
+
+def _global_tests(
+    cohort: Cohort, X: pd.DataFrame, study: list[str], seed: int
+) -> tuple[GlobalTest, GlobalTest | None]:
     """Of the genes alone, and given the covariates if there are any."""
     if not cohort.covariates:
-        return global_test(cohort.X, cohort.y, random_state=seed), None
-    alone = global_test(cohort.X[cohort.genes], cohort.y, random_state=seed)
-    return alone, global_test(cohort.X, cohort.y, cohort.covariates, seed)
+        return global_test(X, cohort.y, study, seed), None
+    alone = global_test(X[study + cohort.genes], cohort.y, study, seed)
+    return alone, global_test(X, cohort.y, cohort.covariates + study, seed)
 
 
 def _signatures_of(validation: Validation, cohort: Cohort, methods: dict[str, Any]) -> dict[str, Signature]:

@@ -18,7 +18,7 @@ from survsel.analysis.selection_verdict import verdict_on
 from survsel.cohort.cohort import Cohort
 from survsel.methods.association import GlobalTest
 from survsel.signature.formula import Signature
-from survsel.validation.estimates import overlap_interval, overlap_term
+from survsel.validation.estimates import overlap_interval, overlap_term, study_interval
 from survsel.validation.evaluate import APPARENT
 from survsel.validation.result import Validation
 
@@ -152,6 +152,14 @@ class Selection(Result):
         margin = stdtrit(row["n"] - 1, 1 - 0.025 / len(self.candidates)) * row["se"]
         return row["difference"], max(row["difference"] - margin, -1), min(row["difference"] + margin, 1)
 
+    def with_mean(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Rows of a forest plot, and a last one for the best method's mean score."""
+        own = self.validation.summary.loc[self.best]
+        mean = {end: own[f"{self.measure}_{end}"] for end in ("low", "high")} | {
+            "estimate": own[self.measure]
+        }
+        return pd.concat([rows, pd.DataFrame([{"term": "Mean of the studies", **mean}])], ignore_index=True)
+
     def describe(self, method: str) -> str:
         """A method in words, with its tuning on all patients."""
         return models.describe(
@@ -163,11 +171,22 @@ class Selection(Result):
         return table[table["model"] == model].sort_values("resample", kind="stable", ignore_index=True)
 
     def _estimate(self, statistic: Statistic) -> tuple[float, float, float]:
-        folds = self.predictions.groupby("resample")
-        scores = pd.DataFrame(
-            [statistic(fold["row"].to_numpy(), fold["risk"].to_numpy()) for _, fold in folds]
+        folds = [
+            (fold["row"].to_numpy(), fold["risk"].to_numpy())
+            for _, fold in self.predictions.groupby("resample")
+        ]
+        scores = pd.DataFrame([statistic(*fold) for fold in folds])
+        if self.plan.groups is None:
+            found = overlap_interval(scores, overlap_term(self.plan.splits)).iloc[0]
+            return tuple(found[["mean", "low", "high"]].clip(0, 1))
+        scored = [folds[number] for number in scores.dropna().index]
+        drawn = pd.DataFrame(
+            [statistic(rows[draw], risk[draw]) for draw in self.plan.draws(len(rows))]
+            for rows, risk in scored
         )
-        found = overlap_interval(scores, overlap_term(self.plan.splits)).iloc[0]
+        if len(scored) == 1:  # patients of one study, who have no spread between studies
+            return scores[0].mean(), *drawn.iloc[0].quantile([0.025, 0.975])
+        found = study_interval(scores, drawn.var(axis=1).mean()).iloc[0]
         return tuple(found[["mean", "low", "high"]].clip(0, 1))
 
     def _rivals(self) -> dict[str, pd.DataFrame]:

@@ -55,13 +55,16 @@ def _from_test(test: GlobalTest, about: str, verb: str) -> str:
 
 
 def _how_well(result: Selection) -> str:
+    unseen, mean, where = "patients", "", ""
+    if result.studies is not None:
+        unseen, mean, where = f"each of {len(result.studies)} studies", "on average ", " in a further study"
     answer = (
-        f"For patients left out of selection and fitting, the {result.measure_name} of {result.best} is "
-        f"{_score(result.best, result)}, where 0.5 is chance."
+        f"For {unseen} left out of selection and fitting, the {result.measure_name} of {result.best} is "
+        f"{mean}{_score(result.best, result)}, where 0.5 is chance."
     )
     beats_chance = result.gain(result.best, "null")[1] > 0
     if not beats_chance:
-        answer += " So it is not shown to beat chance."
+        answer += f" So it is not shown to beat chance{where}."
     if not result.cohort.covariates:
         return answer
     gain, low, high = result.gain(result.best, result.clinical)

@@ -25,6 +25,11 @@ def select(
     time_unit: o.TimeUnit = None,
     event_value: o.EventValue = None,
     censored: o.Censored = None,
+    competing: o.Competing = None,
+    entry: o.Entry = None,
+    strata: o.Strata = None,
+    study: o.Study = None,
+    pool: o.Pool = None,
     id: o.Id = None,
     covariates: o.Covariates = None,
     categorical: o.Categorical = None,
@@ -41,12 +46,14 @@ def select(
     gene_list: o.GeneList = None,
     gene_set: o.GeneSet = None,
     allow_similar: o.AllowSimilar = False,
+    allow_batch: o.AllowBatch = False,
     methods: Annotated[
         list[str] | None, o.text("The methods to compare. By default, the panel and the Lasso.", "A,B")
     ] = None,
     max_genes: Annotated[
         str, Option(help="The panel's size, or all for the dense model.", metavar="N")
     ] = "20",
+    penalty_factors: o.PenaltyFactors = None,
     repeats: Annotated[int, Option(help="Repeats of 5-fold cross-validation.", metavar="N", min=1)] = 10,
     times: o.Times = None,
     horizon: o.Horizon = None,
@@ -68,10 +75,12 @@ def select(
 
     if example == (expression is not None):
         raise RefusalError("Give an expression file and its clinical tables, or else --example.")
+    if example and pool:
+        raise RefusalError("--pool adds to an expression file, and --example takes none.")
     if output is None and not example:
         raise RefusalError("Name a folder for the results with -o.")
     output, clinical = output or synthetic.FOLDER, clinical or []
-    inputs = [expression, *clinical, gene_map, gene_list, *(genes_in or ())]
+    inputs = [expression, *clinical, gene_map, gene_list, penalty_factors, *(genes_in or ()), *(pool or ())]
     check_free(output, SELECT.files, overwrite, inputs)
     size, at = panel_size(max_genes), numbers(joined(times))
     names = check_methods(joined(methods), response is None, size)
@@ -79,12 +88,13 @@ def select(
         cohort = synthetic.read_first(output, overwrite, reading_options(context))
     else:
         tell("Reading the files.")
-        cohort = ss.read_cohort(expression, *clinical, **reading_options(context))
+        cohort = ss.read_cohort([expression, *(pool or ())], *clinical, **reading_options(context))
     _tell_notes(cohort)
-    tell(f"Selecting genes with {', '.join(names)}, then again in each of {5 * repeats} resamples.")
+    again = "without each study" if cohort.is_pooled else f"in each of {5 * repeats} resamples"
+    tell(f"Selecting genes with {', '.join(names)}, then again {again}.")
     result = ss.select(
         cohort, joined(methods), max_genes=size, repeats=repeats, horizon=horizon, times=at, by=joined(by),
-        random_state=seed, n_jobs=jobs or 1,
+        penalty_factor=penalty_factors, random_state=seed, n_jobs=jobs or 1,
     )  # fmt: skip
     _deliver(result, output, overwrite)
     if example:
@@ -100,6 +110,8 @@ def predict(
     times: Annotated[
         list[str] | None, o.text("Times for the chance of survival, in the training unit.", "12,60")
     ] = None,
+    strata: o.Strata = None,
+    study: o.Study = None,
     id: o.Id = None,
     where: o.Where = None,
     exclude: o.Exclude = None,
@@ -139,6 +151,11 @@ def evaluate(
     time_unit: o.TimeUnit = None,
     event_value: o.EventValue = None,
     censored: o.Censored = None,
+    competing: o.Competing = None,
+    entry: o.Entry = None,
+    strata: o.Strata = None,
+    study: o.Study = None,
+    pool: o.Pool = None,
     id: o.Id = None,
     covariates: o.Covariates = None,
     categorical: o.Categorical = None,
@@ -175,9 +192,9 @@ def evaluate(
     from survsel.report.folder import EVALUATE
 
     clinical = clinical or []
-    check_free(output, EVALUATE.files, overwrite, [signature, expression, *clinical, gene_map])
+    check_free(output, EVALUATE.files, overwrite, [signature, expression, *clinical, gene_map, *(pool or ())])
     model = signature_in(signature)
-    cohort = model.read_cohort(expression, *clinical, **reading_options(context))
+    cohort = model.read_cohort([expression, *(pool or ())], *clinical, **reading_options(context))
     _tell_notes(cohort)
     result = ss.evaluate(
         model, cohort, rescale=rescale, trust_scale=trust_scale, time_factor=time_factor,

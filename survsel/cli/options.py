@@ -42,6 +42,15 @@ Response = Annotated[str | None, text("The column of a binary outcome, instead o
 EventValue = Annotated[list[str] | None, text("The value that means an event or response. Repeatable.", "V")]
 Censored = Annotated[list[str] | None, text("The value that means no event or response. Repeatable.", "V")]
 Start = Annotated[str | None, text("The column of dates at which follow-up began, if --time holds dates.")]
+Entry = Annotated[str | None, text("The column of times at which patients came under observation.")]
+Competing = Annotated[list[str] | None, text("The value that means a competing event. Repeatable.", "V")]
+Strata = Annotated[list[str] | None, text("Columns whose groups each have their own baseline hazard.", "A,B")]
+Study = Annotated[str | None, text("The column of pooled studies. Genes are z-scored within each.")]
+Pool = Annotated[list[Path] | None, table("The expression file of a further study. Repeatable.")]
+AllowBatch = Annotated[
+    bool, flag("--allow-batch", "Accept a column that shifts most genes and goes with the outcome.")
+]
+PenaltyFactors = Annotated[Path | None, table("A table of genes, and what multiplies each one's penalty.")]
 Missing = Annotated[list[str] | None, text("Codes for unknown, such as 999,-99; or none.", "A,B")]
 Horizon = Annotated[float | None, text("The time at which calibration is judged.", "T")]
 Times = Annotated[

@@ -16,7 +16,7 @@ def reading_options(context: Context) -> dict[str, Any]:
     given = {
         name: value for name, value in context.params.items() if name in known and value not in (None, ())
     }
-    lists = {"covariates", "categorical", "numeric", "exclude", "gene_set"}
+    lists = {"covariates", "categorical", "numeric", "exclude", "gene_set", "strata"}
     return {name: joined(value) if name in lists else value for name, value in given.items()}
 
 

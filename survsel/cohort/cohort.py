@@ -69,6 +69,11 @@ class Cohort:
             return self.y["stratum"]
         return self._labels("stratum")
 
+    @property
+    def is_pooled(self) -> bool:
+        """Whether the patients are of more than one study."""
+        return self.study is not None and len(set(self.study)) > 1
+
     def _labels(self, role: str) -> np.ndarray | None:
         return self.groups.loc[self.X.index, role].fillna("").to_numpy(str) if role in self.groups else None
 

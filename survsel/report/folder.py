@@ -45,6 +45,7 @@ _SHARED_TABLES = {
     "report-tables/decision-curve.csv": "decision_curve",
     "report-tables/proportional-hazards.csv": "proportional_hazards",
     "report-tables/subgroups.csv": "subgroups",
+    "report-tables/studies.csv": "studies",
 }
 SELECT = Layout(
     "select.qmd",

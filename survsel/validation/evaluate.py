@@ -34,7 +34,6 @@ from survsel.validation.refit import Refit
 from survsel.validation.steps import KeepColumns, as_table
 
 APPARENT = -1  # the resample number of the fit on everyone
-DRAWS = 200  # bootstrap samples of a left-out study, for its own interval
 _Entry = tuple[str, Any, Any, Any]  # measure, value(s), at, name(s)
 
 
@@ -133,11 +132,11 @@ def _score(
         for name, own, cohort in zip(plan.measures, measure(train)[0], measure(everyone)[0], strict=True):
             yield f"{name}_optimism", own - cohort, -1, ""
     elif plan.scheme == "study":  # every model gets the same draws, so that differences are paired
-        draws = np.random.default_rng([plan.seed, len(test)]).choice(test, (DRAWS, len(test)))
+        draws = test[plan.draws(len(test))]
         for name, drawn in zip(
             plan.measures, np.transpose([measure(rows)[0] for rows in draws]), strict=True
         ):
-            yield f"{name}_draw", drawn, np.arange(DRAWS), ""
+            yield f"{name}_draw", drawn, np.arange(len(draws)), ""
 
     genes = fit.signature()
     genes = genes[~genes.index.isin(covariates)]

@@ -24,6 +24,7 @@ from survsel.validation.metrics import Status, status_at
 from survsel.wording import some
 
 SCHEMES = ("cv", "split", "subsample", "bootstrap", "study")
+DRAWS = 200  # bootstrap samples of a left-out study, for its own interval
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -79,6 +80,10 @@ class Plan:
         return status_at(
             outcome._replace(stratum=stratum_in_study(self.groups, outcome.stratum)).pack(), self.times
         )
+
+    def draws(self, n: int) -> np.ndarray:
+        """Bootstrap samples of a test set of n patients, of shape (DRAWS, n)."""
+        return np.random.default_rng([self.seed, n]).integers(n, size=(DRAWS, n))
 
     def renumbered(self, numbers: np.ndarray) -> Self:
         """The same plan, with the patient in row i moved to row ``numbers[i]``."""
