@@ -23,6 +23,8 @@ BATCH_NAME = re.compile(
 # The share of the median gene's variance that a column must explain. Tumour subtypes reach 0.11, and
 # receptor status 0.05, so a column needs less only if its name says that it is a batch.
 SHIFT, SHIFT_BY_NAME = 0.15, 0.04
+# Series lie apart along their shift. A cut through one continuous programme explains at most 2 / pi of it.
+APART = 0.7
 FEWEST_GENES = 50  # for a column of another name: a short list may well be all markers of one subtype
 FEWEST_IN_A_LEVEL = 5  # on average
 CHANCE_OF_SHIFT, CHANCE_OF_ASSOCIATION = 0.01, 0.1
@@ -43,7 +45,12 @@ def check_batches(
         return
     genes = _unexplained(profiles, covariates, unpack(y).stratum_numbers())
     shifts = {name: _shift(genes, levels) for name, levels in suspects.items()}
-    shifted = [name for name in sorted(shifts, key=lambda name: -shifts[name]) if shifts[name] > _limit(name)]
+    shifted = [
+        name
+        for name in sorted(shifts, key=lambda name: -shifts[name])
+        if (shifts[name] > SHIFT_BY_NAME and BATCH_NAME.search(snake(name)))
+        or (shifts[name] > SHIFT and _separation(genes, suspects[name]) > APART)
+    ]
     confounded = [name for name in shifted if _association(y, suspects[name]) < CHANCE_OF_ASSOCIATION]
     if not shifted:
         return
@@ -63,10 +70,6 @@ def check_batches(
             "(covariates=), or add --allow-batch (allow_batch=True) to let the genes stand for it."
         )
     notes.warn(fact)
-
-
-def _limit(name: str) -> float:
-    return SHIFT_BY_NAME if BATCH_NAME.search(snake(name)) else SHIFT
 
 
 def _suspects(clinical: pd.DataFrame, n_genes: int) -> dict[str, np.ndarray]:
@@ -97,6 +100,14 @@ def _shift(genes: pd.DataFrame, levels: np.ndarray) -> float:
     within = (1 - share) / (n - len(sizes))
     is_clear = fdtrc(len(sizes) - 1, n - len(sizes), share / (len(sizes) - 1) / within) < CHANCE_OF_SHIFT
     return float(1 - within * (n - 1)) if is_clear else 0.0
+
+
+def _separation(genes: pd.DataFrame, levels: np.ndarray) -> float:
+    """The share of variance between the levels, along the direction in which their means differ most."""
+    z = genes / genes.std().clip(lower=1e-12)
+    means = z.groupby(levels).mean().to_numpy()
+    direction = np.linalg.svd(np.sqrt(np.bincount(levels))[:, None] * means, full_matrices=False)[2][0]
+    return float((means @ direction)[levels].var() / (z.to_numpy() @ direction).var())
 
 
 def _association(y: np.ndarray, levels: np.ndarray) -> float:

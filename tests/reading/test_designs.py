@@ -143,6 +143,16 @@ def test_a_batch_that_does_not_go_with_the_outcome_is_only_warned_of(two_series)
     assert "hardly differs" in two_series.read().warnings[0]
 
 
+def test_a_cut_through_a_programme_that_all_genes_follow_is_no_batch(wide_study):
+    programme = np.random.default_rng(0).normal(size=40)
+    wide_study.expression = wide_study.expression.add(2 * programme, axis=0)
+    wide_study.clinical = wide_study.clinical.assign(
+        months=np.exp(3 - programme), grade=1 * (programme > 0.5)
+    )
+    wide_study.expression *= np.resize([1, -1], 400)
+    assert not wide_study.read().warnings
+
+
 @pytest.mark.skipif("SURVSEL_TEST_DATA" not in os.environ, reason="SURVSEL_TEST_DATA is not set")
 def test_er_status_is_no_batch():
     folder = Path(os.environ["SURVSEL_TEST_DATA"], "cohorts/breast")
