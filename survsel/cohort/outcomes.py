@@ -206,4 +206,4 @@ def _mapping(cells: pd.Series, parts: Mapping[str, np.ndarray]) -> str:
         for meaning, group in parts.items()
         if group.any()
     ]
-    return f"In {cells.name}, {' and '.join(sides)}."
+    return f"In {cells.name}, {' and '.join(sides) if len(sides) < 3 else '; '.join(sides)}."

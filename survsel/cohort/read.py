@@ -188,6 +188,7 @@ def read_cohort(
     learnt = encoder.with_references(learnt, references)
     encoder.note_numbered_levels(learnt, as_codes, notes)
     encoded = encoder.encode(table, [*encoding, *learnt], notes)
+    studies.warn_of_unmeasured(table, chosen, groups, notes)
     if not known:
         encoder.refuse_collinear(encoded)
         studies.refuse_constant_within(encoded, y)

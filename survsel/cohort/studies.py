@@ -131,6 +131,19 @@ def refuse_constant_within(encoded: pd.DataFrame, y: np.ndarray) -> None:
         )
 
 
+def warn_of_unmeasured(
+    clinical: pd.DataFrame, covariates: list[str], groups: pd.DataFrame, notes: Notes
+) -> None:
+    """A covariate that a whole study lacks is imputed there, which adjusts for nothing."""
+    for name in covariates if "study" in groups else ():
+        known = clinical[name].notna().groupby(groups["study"]).any()
+        if not known.all():
+            notes.warn(
+                f"{name} is missing throughout {some(known.index[~known])}. There the genes can stand in "
+                "for it, so they may seem to add more than they do."
+            )
+
+
 def rows_by_study(study: pd.Series) -> Iterator[tuple[str, np.ndarray]]:
     """Each study's name and row numbers. One too small to show the spread of a gene is refused."""
     for name, rows in study.groupby(study, sort=True).indices.items():

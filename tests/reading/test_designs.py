@@ -67,6 +67,11 @@ def test_designs_that_cannot_work_are_refused(study, options, message):
     assert message in study.refusal(**options)
 
 
+def test_a_covariate_that_one_study_lacks_is_warned_of(study):
+    study.clinical = study.clinical.assign(site=SITES, age=study.clinical["age"][:20])
+    assert "age is missing throughout south" in study.read(study="site", covariates="age").warnings[0]
+
+
 def test_studies_in_other_units_of_time_are_refused(study):
     study.clinical["site"] = SITES
     study.clinical.loc[20:, "months"] *= 30
