@@ -1,7 +1,6 @@
 """The rendered book in a real browser, narrow and wide. Run `make book`, then `pytest -m browser`."""
 
 import re
-import shutil
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -10,7 +9,8 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 import yaml
-from playwright.sync_api import sync_playwright
+
+from tests.browsing import DESKTOP, PHONE, launched
 
 pytestmark = pytest.mark.browser
 
@@ -18,20 +18,12 @@ ROOT = Path(__file__).parent.parent
 SITE = ROOT / "_book"
 BOOK = yaml.safe_load((ROOT / "_quarto.yml").read_text())["book"]
 PAGES = [name.replace(".qmd", ".html") for name in BOOK["chapters"] + BOOK["appendices"]]
-PHONE, DESKTOP = 390, 1280
 # Whether any of these elements has to be scrolled sideways, within itself or within a box around it.
 IS_CUT_OFF = """elements => elements.some(element => {
     for (let box = element; box.tagName != "MAIN"; box = box.parentElement)
         if (box.clientWidth && box.scrollWidth > box.clientWidth + 1) return true;
     return false;
 })"""
-BROWSERS = ["chromium", "chromium-browser", "google-chrome"]
-OFFLINE = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-quic",
-]
 # Selectors of what must not be on a page.
 FAULTS = {
     "raw warning": ".cell-output-stderr, .cell-output-error",
@@ -52,10 +44,8 @@ def address():
 
 @pytest.fixture(scope="module")
 def browser():
-    path = next(filter(None, map(shutil.which, BROWSERS)), None)
-    assert path, f"none of {BROWSERS} is on PATH"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=OFFLINE)
+    with launched() as browser:
+        yield browser
 
 
 def faults_of(browser, address, name, width):

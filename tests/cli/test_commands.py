@@ -8,27 +8,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from typer.testing import CliRunner
 
 import survsel as ss
-from survsel.cli import app
 from survsel.report import quarto
+from tests.cli.running import SELECT, run, save
 from tests.mock_geo import MockGeo, mock_series
 from tests.synthetic import cohort, fitted, tables
 
-SELECT = "select x.csv c.csv --time months --event dead --repeats 1 --jobs 1"
 FIND_QUARTO = quarto.find_quarto
-
-
-def run(command, *more, status=0):
-    result = CliRunner().invoke(app, [*command.split(), *map(str, more)], catch_exceptions=False)
-    assert result.exit_code == status, result.output
-    return result.output
-
-
-def save(genes, clinical, suffix=""):
-    genes.T.to_csv(f"x{suffix}.csv")
-    clinical.to_csv(f"c{suffix}.csv")
 
 
 def files(folder):
