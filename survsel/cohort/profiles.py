@@ -56,12 +56,15 @@ def _z_scores(profiles: np.ndarray) -> np.ndarray:
 
 def _four_nearest(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each row's nearest rows, and its squared distances to them."""
-    n, squares = len(scores), np.einsum("ij,ij->i", scores, scores)
+    n, rough = len(scores), scores.astype(np.float32)  # enough to find them; the distances are then exact
+    half_squares = np.einsum("ij,ij->i", rough, rough) / 2
     nearest, distances = np.empty((n, 4), int), np.empty((n, 4))
     for start in range(0, n, 256):
         rows = np.arange(start, min(start + 256, n))
-        apart = squares[rows, None] + squares - 2 * scores[rows] @ scores.T
-        apart[rows - start, rows] = np.inf
-        nearest[rows] = np.argpartition(apart, range(4), axis=1)[:, :4]
-        distances[rows] = np.take_along_axis(apart, nearest[rows], 1)
+        closeness, taken = rough[rows] @ rough.T, rows
+        closeness -= half_squares
+        for rank in range(4):  # four passes are far quicker than a partition
+            closeness[rows - start, taken] = -np.inf
+            nearest[rows, rank] = taken = closeness.argmax(axis=1)
+            distances[rows, rank] = np.square(scores[rows] - scores[taken]).sum(axis=1)
     return nearest, distances

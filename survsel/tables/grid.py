@@ -4,15 +4,14 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import psutil
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from survsel.errors import RefusalError
-from survsel.tables import sheets
 from survsel.tables.cells import (
     MISSING,
     NUMBER,
@@ -25,10 +24,10 @@ from survsel.tables.cells import (
     with_points,
     without_spaces,
 )
-from survsel.tables.sheets import Sheet, Source, cells_of, fitted, open_sheet, take, too_large
+from survsel.tables.limits import has_more_lines, most_values, too_large
+from survsel.tables.sheets import Sheet, Source, cells_of, fitted, open_sheet, take
 
 BLOCK_CHARACTERS = 1 << 20
-COUNT_AHEAD_AT = 10**8
 SYMBOL = re.compile(r"(hugo_|hgnc_|gene_?)?symbol|(external_)?gene_?name")
 ANNOTATION = re.compile(
     rf"{SYMBOL.pattern}|entrez.*|ensembl.*|(gene|probe|probe_?set|transcript|sample|patient)(_?id)?|id|id_ref|"
@@ -136,8 +135,9 @@ def _parse(
 ) -> tuple[np.ndarray, np.ndarray]:
     # A bytearray grows in place, where a list of blocks would need a second copy to be joined.
     buffer, text = bytearray(), []
-    most = min(sheets.MOST_VALUES, psutil.virtual_memory().available // 16)
-    comma_is_decimal, point_is_decimal, counted = sheet.semicolons, False, False
+    most, comma_is_decimal, point_is_decimal = most_values(), sheet.semicolons, False
+    if sheet.is_text and has_more_lines(Path(source), most // len(columns) + len(sheet.above) + 3):
+        raise too_large(sheet.name)
     while block := take(rows, BLOCK_CHARACTERS):
         cells, mask = _cells(block), np.tile(is_label, len(block))
         text += pc.utf8_trim_whitespace(cells.take(np.flatnonzero(mask))).to_pylist()
@@ -148,20 +148,10 @@ def _parse(
             cells = _trimmed(cells, block)
             point_is_decimal, cells = shows_decimal_points(cells), doubt_points(cells)
         buffer += _floats(cells, block, columns, sheet.name).data
-        if not counted and len(buffer) > 8 * COUNT_AHEAD_AT:
-            counted = True
-            _refuse_over(source, most // len(columns))
         if len(buffer) > 8 * most:
             raise too_large(sheet.name)
     pa.default_memory_pool().release_unused()
     return np.frombuffer(buffer).reshape(-1, len(columns)), np.array(text, object).reshape(-1, is_label.sum())
-
-
-def _refuse_over(source: Source, most_rows: int) -> None:
-    """Count a large file's rows before any more of it is held."""
-    with open_sheet(source) as sheet:
-        if any(at >= most_rows for at, _ in enumerate(sheet.rows)):
-            raise too_large(sheet.name)
 
 
 def _trimmed(cells: pa.Array, block: list[str]) -> pa.Array:

@@ -27,15 +27,16 @@ import pyarrow as pa
 
 from survsel.errors import RefusalError
 from survsel.tables.cells import is_number
+from survsel.tables.limits import most_values, too_large
 from survsel.tables.packages import read_package_file
 
 type Source = str | PathLike[str] | pd.DataFrame
 
-MOST_VALUES = 10**9
 LONGEST_LINE = 10**8
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 DECODED_AHEAD = 1 << 23  # bytes that decide the encoding: the whole of any clinical table
 COMMENT = re.compile(r'"?[#!]|\^[A-Z]+ = ')  # the last begins a record of GEO's SOFT files
+_MOST_BLANK_COLUMNS = 8  # that are kept at the end of a header, since a column may have no name
 TABLE_END = re.compile(r"!\w+_table_end")
 
 
@@ -50,19 +51,12 @@ class Sheet:
     semicolons: bool
     frame: pd.DataFrame | None
     metadata: Sequence[str] = ()  # the names of rows that the format declares to be no measurements
+    is_text: bool = False  # whether each row is a line of the file
 
 
 def name_of(source: Source) -> str:
     """What messages call a source."""
     return "the DataFrame" if isinstance(source, pd.DataFrame) else Path(source).name
-
-
-def too_large(name: str) -> RefusalError:
-    """The refusal of a table that cannot be held."""
-    return RefusalError(
-        f"{name} holds over {MOST_VALUES:,} values, or more than fit in the free memory. "
-        "Save fewer genes (the most variable, say) or samples in a new file."
-    )
 
 
 def cells_of(row: str) -> list[str]:
@@ -108,9 +102,10 @@ def _open(source: Source, name: str, stack: ExitStack) -> Sheet:
         import pyarrow.parquet as pq
 
         parquet = pq.ParquetFile(file)
-        if parquet.metadata.num_rows * (parquet.metadata.num_columns - 1) > MOST_VALUES:
+        if parquet.metadata.num_rows * (parquet.metadata.num_columns - 1) > most_values():
             raise too_large(name)
         return _typed(parquet.read().to_pandas(self_destruct=True), name)
+    is_text = magic not in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
     if magic == b"PK\x03\x04":
         delimiter, (name, rows) = "\t", _workbook_rows(file, name, stack)
     elif magic == b"\xd0\xcf\x11\xe0":
@@ -124,7 +119,7 @@ def _open(source: Source, name: str, stack: ExitStack) -> Sheet:
     # A lone comment may follow the table, but an id may begin with # too.
     rows = takewhile(lambda row: not TABLE_END.match(row), rows)
     rows = (row for row in rows if not COMMENT.match(row) or "\t" in row.rstrip())
-    return Sheet(name, above, header, rows, delimiter == ";", None, metadata)
+    return Sheet(name, above, header, rows, delimiter == ";", None, metadata, is_text)
 
 
 def _gct_metadata_rows(above: list[str]) -> int:
@@ -186,9 +181,12 @@ def _old_workbook_rows(file: Any, name: str) -> Iterator[str]:
 
 
 def _padded(rows: Iterable[str]) -> Iterator[str]:
-    """A workbook does not store the blank cells at the end of a row."""
+    """A workbook does not store the blank cells at the end of a row, unless they are formatted."""
     widest = 0
-    for row in rows:
+    for whole in rows:
+        if not (filled := whole.rstrip("\t")):
+            continue
+        row = whole[: len(filled) + _MOST_BLANK_COLUMNS]
         widest = max(widest, row.count("\t"))
         yield row + "\t" * (widest - row.count("\t"))
 

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from survsel import read_cohort
-from survsel.tables import grid, sheets
+from survsel.tables import grid, limits, sheets
 from survsel.tables.clinical import read_table
 
 
@@ -131,10 +131,24 @@ def test_names_and_labels_match_in_any_case_and_near_names_are_offered(study):
 
 @pytest.mark.parametrize("name", ["e.csv", "e.csv.gz", "e.parquet"])
 def test_too_many_values_are_refused(study, monkeypatch, name):
-    monkeypatch.setattr(sheets, "MOST_VALUES", 400)
-    monkeypatch.setattr(grid, "COUNT_AHEAD_AT", 10)
+    monkeypatch.setattr(limits, "MOST_VALUES", 400)
+    monkeypatch.setattr(grid, "_floats", None)  # it is refused before any number is read
     (study.expression.to_parquet if "parquet" in name else study.expression.to_csv)(study.folder / name)
     assert "over 400 values" in study.refusal(study.folder / name)
+
+
+def test_blank_lines_do_not_count_towards_the_limit(study, monkeypatch):
+    monkeypatch.setattr(limits, "MOST_VALUES", 480)
+    assert study.read(study.save("e.csv", study.expression, lineterminator="\r\n\r\n\n")).X.shape == (40, 12)
+
+
+def test_formatted_blank_cells_far_from_a_workbooks_table_add_no_rows_and_few_columns(study):
+    study.clinical.to_excel(path := study.folder / "c.xlsx", index=False)
+    book = openpyxl.load_workbook(path)
+    for cell in ("XFD1", "XFD5000"):
+        book.active[cell].number_format = "0.00"
+    book.save(path)
+    assert study.read(None, path).clinical.shape <= (40, 13)
 
 
 @pytest.mark.parametrize(
