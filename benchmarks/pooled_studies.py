@@ -14,7 +14,7 @@ import survsel as ss
 from benchmarks.guards import folders
 
 OUTCOME = {"time": "time", "event": "event", "time_unit": "months"}
-VERDICTS, INTERVALS, PATIENTS, GENES = 300, 150, 50, 200
+VERDICTS, INTERVALS, PATIENTS, GENES = 300, 100, 50, 200
 # Each series, with what divides its times to give months.
 SERIES = {
     "glioma": {"glioma_gse4271": 1, "glioma_gse4412": 1, "glioma_nutt": 1},

@@ -30,7 +30,8 @@ def flow(cohort: Cohort) -> pd.DataFrame:
 def follow_up_quartiles(y: np.ndarray) -> np.ndarray:
     """The median and quartiles of follow-up, by reverse Kaplan-Meier. NaN for one that is not reached."""
     outcome = unpack(y)
-    knots, at_risk, censored, _ = life_table(Survival(outcome.time, ~ended(y), outcome.entry).pack())
+    observed_for = outcome.time if outcome.entry is None else outcome.time - outcome.entry
+    knots, at_risk, censored, _ = life_table(Survival(observed_for, ~ended(y)).pack())
     share, levels = 1 - np.cumprod(1 - censored / at_risk), np.array([0.5, 0.25, 0.75])
     # Where the curve rests exactly on a level, the quantile is the middle of that stretch, as in R.
     first, last = (np.searchsorted(share, levels + nudge) for nudge in (-1e-9, 1e-9))

@@ -71,10 +71,10 @@ def read_patients(
         known_genes=[*genes, *spare_genes],
     )
     table = samples.choose(inputs.joined, allowed, listed(exclude), notes)
-    inputs.refuse_conflicts(table.index, find_columns(needed, table.columns))
+    grouping = Grouping.find(table, study, strata, inputs.is_pooled, reading)
+    inputs.refuse_conflicts(table.index, find_columns([*needed, *grouping.columns], table.columns))
     known = find_columns(encoder.names_in(encoding), table.columns)
     quantities = [name for name in known if name not in encoder.categorical_in(encoding, table)]
-    grouping = Grouping.find(table, study, strata, inputs.is_pooled, reading)
     table = blank_codes(table, known + grouping.columns, quantities, codes, notes)
 
     unseen = encoder.unseen_levels(table, encoding)

@@ -14,7 +14,7 @@ from survsel.cohort.covariates import spelt_alike
 from survsel.cohort.notes import Notes, exclude_option
 from survsel.cohort.pooling import FILE_COLUMN
 from survsel.errors import RefusalError
-from survsel.tables.cells import Names, find_column, find_columns, matching_columns
+from survsel.tables.cells import Names, find_column, find_columns, listed, matching_columns
 from survsel.wording import count, some
 
 FEWEST_FOR_SPREAD = 10
@@ -42,6 +42,12 @@ class Grouping(NamedTuple):
         study = study or carried_over("study", training, clinical)
         study = FILE_COLUMN if study is None and is_pooled else study
         column = None if study is None else find_column(study, clinical.columns)
+        needed = [name for name in (training or {}).get("strata", ()) if name in listed(strata)]
+        if absent := [name for name in needed if not matching_columns(name, clinical.columns)]:
+            raise RefusalError(
+                f"Training was stratified by {some(absent)}, which the clinical data lacks. Add that "
+                "column, or name the one that has its values with --strata (strata=)."
+            )
         return cls(column, find_columns(strata, clinical.columns), is_pooled)
 
     @property

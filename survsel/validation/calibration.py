@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from survsel.checks.outcome import is_survival
+from survsel.checks.outcome import designs_of, is_survival, unpack
 from survsel.errors import RefusalError
 from survsel.validation.incidence import observed_risk
+from survsel.validation.metrics import status_at
 
 
 def calibration(
@@ -43,6 +44,11 @@ def calibration(
         )
     y, predicted = np.asarray(y), np.asarray(probability, dtype=float)
     weights = np.ones(len(y)) if weights is None else weights
+    if "stratum" in designs_of(y):  # what became of a stratum after its follow-up, the others cannot tell
+        stratum = unpack(y).stratum_numbers()
+        followed = np.bincount(stratum, status_at(y, time or 0.0).weight[:, 0])[stratum] > 0
+        if followed.any():
+            y, predicted, weights = y[followed], predicted[followed], weights[followed]
     group = np.searchsorted(np.quantile(predicted, np.arange(1, groups) / groups), predicted)
     rows = []
     for members in (group == label for label in np.unique(group)):

@@ -224,6 +224,9 @@ def _time_grid(
         # Stop while a tenth of the cohort is still followed: beyond that a few large weights decide all.
         first, last = np.quantile(time[event], [0.05, 0.95])
         last = min(last, np.quantile(time, 0.9), time[time < time.max()].max(initial=0))
+        if "entry" in designs_of(y):  # an early risk set may die out, and leave later patients no weight
+            status = status_at(y, candidates := np.linspace(0, last, 200))
+            last = candidates[(status.weight * ~status.event).any(axis=0)].max(initial=0)
         grid = np.unique(np.linspace(min(first, last), last, 40))
     if not len(grid):
         raise RefusalError("times is empty. Give at least one time, or leave it out.")

@@ -60,6 +60,8 @@ def test_an_unknown_stratum_has_a_score_but_no_absolute_risk():
     assert found["survival_12"].isna().tolist() == [True] * 2 + [False] * (len(found) - 2)
     with pytest.raises(ss.RefusalError, match="strata="):
         signature.predict(patients.X)
+    with pytest.raises(ss.RefusalError, match="stratified by arm"):
+        signature.read_patients(genes, clinical.drop(columns="arm"))
 
 
 def test_a_new_study_is_scaled_within_itself_and_gets_the_pooled_baseline(tmp_path):

@@ -10,6 +10,7 @@ from sksurv.linear_model import CoxPHSurvivalAnalysis
 
 import survsel as ss
 from survsel.checks.studies import stratum_in_study
+from survsel.validation.calibration import calibration
 from survsel.validation.estimates import study_interval
 from survsel.validation.incidence import incidence_curve
 from survsel.validation.metrics import concordance
@@ -73,6 +74,13 @@ def test_a_left_out_study_gets_the_baseline_of_the_others_together(arm):
     first = found.studies.query("model == 'cox' and measure == 'c_index'").iloc[0]
     assert (first["study"], first["n"], first["events"]) == ("a", 50, np.sum(CAUSE[:50] == 1))
     assert first["low"] < first["estimate"] == pytest.approx(concordance(y[:50], risk[:50]))
+
+
+def test_calibration_leaves_out_a_stratum_that_was_not_followed_to_its_time():
+    time = np.append(np.linspace(1, 5, 30), np.linspace(1, 50, 30))
+    y = ss.surv(time, np.arange(60) % 2 == 0, strata=np.repeat(["short", "long"], 30))
+    found = calibration(y, np.full(60, 0.2), 20).iloc[0]
+    assert (found["n"], found["observed"]) == (30, pytest.approx(incidence_curve(y[30:]).at(20)))
 
 
 def test_studies_serve_a_response_and_a_store(tmp_path):
