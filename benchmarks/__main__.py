@@ -5,6 +5,7 @@ import sys
 
 for name in (
     "methods",
+    "study_designs",
     "panels",
     "simulation",
     "machine",

@@ -18,6 +18,7 @@ import survsel as ss
 from benchmarks import peers
 from benchmarks.data import real, synthetic
 from benchmarks.measure import Optimality, best_time
+from survsel.checks.outcome import designs_of, unpack
 
 USUAL = {name: partial(real, name) for name in ("gse1992", "DBCD", "chop", "DLBCL")}
 SIZES = {"small": (50, 250), "wide": (100, 200_000), "tall": (10_000, 2_000)}
@@ -30,6 +31,7 @@ DATA = (
         for tied in (False, True)
     }
 )
+ON_REQUEST = {"DLBCL-x10": partial(synthetic, 2400, 7399, seed=94)}
 TIED_TWINS = [f"{name}-tied" for name in SIZES]
 MODELS = {
     "cox": partial(ss.PenalizedCox, ties="breslow"),
@@ -77,6 +79,8 @@ def compare(job: Job, X: np.ndarray, y: np.ndarray, fold: np.ndarray, folder: Pa
         "n_candidates": 50,
     }
     request |= {"time": y["time"], "event": y["event"] * 1}
+    request |= {"entry": y["entry"]} if "entry" in designs_of(y) else {}
+    request |= {"stratum": unpack(y).stratum_numbers()} if "stratum" in designs_of(y) else {}
     splits, accuracy = list(PredefinedSplit(fold).split()), ""
     if job.model in MODELS:
         model, outcome = (
@@ -184,7 +188,7 @@ def mub_against_glmnet(folder: Path) -> Iterator[str]:
 
 def prepared(name: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Z-scored genes, time in units of its mean, and ten folds: so every program solves one problem."""
-    X, y = DATA[name]()
+    X, y = (DATA | ON_REQUEST)[name]()
     X = X[:, X.std(axis=0) > 0]
     y = ss.surv(y["time"] + 1e-3, y["event"])  # glmnet refuses time 0
     y["time"] /= y["time"].mean()

@@ -17,7 +17,8 @@ simulation <- function(x, y, size) {
 
 # Each returns coefficients: a column per lambda if it has a grid.
 run <- function(job, x) {
-  y <- Surv(job$time, job$event)
+  y <- if (is.null(job$entry)) Surv(job$time, job$event) else Surv(job$entry, job$time, job$event)
+  if (!is.null(job$stratum)) y <- stratifySurv(y, job$stratum)
   if (job$model == "simulation") return(simulation(x, y, job$n_candidates))
   if (peer == "survival") {
     tests <- all_genes(x, y)

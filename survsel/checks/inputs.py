@@ -14,17 +14,27 @@ from survsel.checks.outcome import TooFewEventsError
 from survsel.errors import RefusalError
 from survsel.wording import count, some
 
+_LARGE = 20_000_000  # values. A copy of fewer costs less than compiling the kernels for single precision
+
 
 class CollinearError(TooFewEventsError):
     """These samples cannot tell some unpenalised columns apart."""
 
 
-def check_genes(X: Any, n_samples: int | None = None) -> tuple[np.ndarray, pd.Index | None]:
-    """Return X as finite doubles, without a copy where it has them, and a DataFrame's column names."""
-    values, names = check_table(X, n_samples)
-    values = values.astype(float, copy=False)
+def check_genes(
+    X: Any, n_samples: int | None = None, *, keep_single: bool = False
+) -> tuple[np.ndarray, pd.Index | None]:
+    """Return X as finite doubles, without a copy where it has them, and a DataFrame's column names.
+
+    With `keep_single`, a large matrix in single precision stays so, and the caller widens what it reads.
+    """
+    if keep_single and _is_large_and_single(X):
+        values, names = check_table(np.asarray(X), n_samples)[0], getattr(X, "columns", None)
+    else:
+        values, names = check_table(X, n_samples)
+        values = values.astype(float, copy=False)
     with np.errstate(invalid="ignore", over="ignore"):
-        if not np.isfinite(values.sum()):
+        if not np.isfinite(values.sum(dtype=float)):
             _refuse_non_finite(values, labels(names, values.shape[1]))
     return values, names
 
@@ -203,6 +213,14 @@ def _are_reordered(ids: pd.Index, others: pd.Index) -> bool:
     if ids.dtype.kind in "iu":
         return bool(shared.all() and others.isin(ids).all())
     return bool((ids[shared].to_numpy() != others[shared].to_numpy()).any())
+
+
+def _is_large_and_single(X: Any) -> bool:
+    if not isinstance(X, np.ndarray | pd.DataFrame) or X.size < _LARGE:
+        return False
+    return all(
+        dtype == np.float32 for dtype in (X.dtypes.unique() if isinstance(X, pd.DataFrame) else [X.dtype])
+    )
 
 
 def _numbers(table: pd.DataFrame) -> np.ndarray:

@@ -78,7 +78,7 @@ class CoxBoost(SurvivalModel):
             raise RefusalError(f"n_steps and max_steps must be whole numbers of at least 0, not {steps!r}.")
         check_same_order(X, y=y)
         family = Cox(self._check_outcome(y), np.ones(len(y)))
-        values, names = check_genes(X, len(y))
+        values, names = check_genes(X, len(y), keep_single=True)
         covariates = find_covariates(self.unpenalized, values, names)
         folds = Folds(family, values, self.cv, 1, self.random_state) if self.n_steps is None else None
         design = Design(values, family, None if folds is None else folds.train, covariates, standardized=True)

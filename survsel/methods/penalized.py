@@ -254,7 +254,7 @@ class PenalizedModel(LinearModel):
             raise RefusalError(
                 f"MUB needs a likelihood, which the {family.title.lower()} lacks. Use PenalizedCox."
             )
-        values, names = check_genes(X, family.samples.n_rows)
+        values, names = check_genes(X, family.samples.n_rows, keep_single=True)
         if not family.n_informative(family.samples.weight):
             raise TooFewEventsError(
                 "sample_weight leaves no events, or one class only. At least 1 of each is needed."

@@ -40,7 +40,7 @@ class GeneTests(NamedTuple):
 def run_tests(X: Any, y: np.ndarray, ties: str) -> GeneTests:
     check_same_order(X, y=y)
     outcome, n = check_outcome(y), len(y)
-    values, names = check_genes(X, n)
+    values, names = check_genes(X, n, keep_single=True)
     cox = UnivariateCox(Cox(outcome, np.ones(n), ties))
     fits, null = cox.fit(values), cox.fit(np.zeros((n, 1))).value[0]
     informative = (fits.sd > 0) & ((fits.information > 1e-12) | (fits.slope != 0))

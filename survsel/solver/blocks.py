@@ -1,5 +1,8 @@
 """Between Python and the kernels: laying out blocks for some of a design's fits, and having them solved."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from survsel.solver.kernels.block import CONVERGED, Block
@@ -18,6 +21,7 @@ from survsel.solver.mub import refine_block
 from survsel.solver.newton import solve_block
 from survsel.solver.penalties import ELASTIC_NET, MUB
 from survsel.solver.standardize import Design
+from survsel.solver.threads import interruptibly
 
 TINY_RIDGE = 1e-10  # keeps a covariate with a monotone likelihood finite, and moves no other
 
@@ -85,7 +89,7 @@ class BlockSolver:
     def solve(self, block: Block, kind: int, shape: float) -> None:
         """Fill in the block under a penalty of this kind, going from each lambda to the next."""
         is_quadratic = self.design.family.is_quadratic and (kind, shape) == (ELASTIC_NET, 1.0)
-        solve_block(self.design.loss, self._working_set(block), block, kind, shape, is_quadratic, True)
+        self._run(solve_block, block, kind, shape, is_quadratic, True)
 
     def refine(self, pilot: Block, kind: int, shape: float, length: np.ndarray) -> Block:
         """A new block under another penalty, in which each lambda starts from the pilot's solution there."""
@@ -98,12 +102,21 @@ class BlockSolver:
             value=np.empty_like(pilot.lams),
             entry_score=np.empty_like(pilot.lams),
         )
-        loss, work, samples = self.design.loss, self._working_set(block), self.design.family.samples
+        samples = self.design.family.samples
         if kind == MUB:
-            refine_block(loss, work, block, shape, samples.weight.sum() / len(samples))
+            self._run(refine_block, block, shape, samples.weight.sum() / len(samples))
         else:
-            solve_block(loss, work, block, kind, shape, False, False)
+            self._run(solve_block, block, kind, shape, False, False)
         return block
+
+    def _run(self, solve: Callable[..., None], block: Block, *arguments: object) -> None:
+        n, size = block.eta.shape[2], block.beta.shape[2]
+        call = partial(solve, self.design.loss, self._working_set(block), block, *arguments)
+        try:
+            interruptibly(call, operations=block.value.size * (n + size) * size * min(n, size))
+        except BaseException:
+            block.length[:] = 0  # stops a kernel that is still running, after its present lambda
+            raise
 
     def _working_set(self, block: Block) -> WorkingSet:
         n_candidates = block.column_rows.shape[1]

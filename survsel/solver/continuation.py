@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from survsel.solver.blocks import BlockSolver
+from survsel.solver.dense import DenseSolver
 from survsel.solver.kernels.block import CONVERGED, Block
 from survsel.solver.null_model import SLIGHT_RIDGE, fit_null_model
 from survsel.solver.penalties import MUB, Penalty, largest_lam
@@ -99,6 +100,7 @@ class Continuation:
         self._first_length = int(min(max(_FIRST_FALL / max(fall, 1e-9), 3), _LONGEST))
         self._next_length = np.full(len(self.loss_rows), self._first_length)
         self._tall = TallSolver(self._solver, self.penalty, lams, tolerance, most_genes)
+        self._dense = DenseSolver(self._solver, self.penalty, lams, tolerance, most_genes)
 
     def advance(self, until: np.ndarray) -> Iterator[Segment]:
         """Move each fit on until it has done so many lambdas, or its path has ended."""
@@ -108,6 +110,7 @@ class Continuation:
             if not len(fits):
                 return
             solved = self._tall.solve_if_dense(self.done[0], left[0])
+            solved = solved or self._dense.solve_if_dense(fits, self.done[fits], left[fits])
             genes, pilot = solved or self._solve_pilot(fits, left[fits])
             yield from self._accept(fits, genes, pilot)
 
@@ -121,8 +124,9 @@ class Continuation:
         genes = self._screen.candidates(fits, self._solver.beta)
         screened = self._screen.leaves_out_some(genes)
         length = np.minimum(left, self._next_length[fits])
-        if not screened:  # with no gene left to check, only the tall solver is worth a pause
-            length = np.minimum(length, self._first_length) if self._tall.is_waiting else left
+        if not screened:  # with no gene left to check, only another solver is worth a pause
+            pause = self._tall.is_waiting or self._dense.is_waiting
+            length = np.minimum(length, self._first_length) if pause else left
         index = np.minimum(self.done[fits, None] + np.arange(length.max()), len(self._lams) - 1)
         block = self._solver.new_block(
             fits,

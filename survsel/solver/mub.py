@@ -163,6 +163,8 @@ def refine_block(loss: Loss, work: WorkingSet, block: Block, tau: float, mean_we
         for weight in loss.table[block.loss_rows[fit], SAMPLE_WEIGHT]:
             total_weight += weight
         for index in range(block.length[fit]):
+            if not block.length[fit]:  # cancelled
+                return
             n_active = load_fit(work, loss, block, fit, index)
             lam, tolerance = block.lams[fit, index], block.tolerance[fit, index]
             status, value = _refine(work, n_active, total_weight / mean_weight, lam, tau, tolerance)

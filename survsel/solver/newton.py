@@ -61,6 +61,8 @@ def solve_block(
         n_active, slow_steps, value = ZERO, ZERO, 0.0
         saturation, curvature = block.saturation[fit], block.curvature[fit]
         for index in range(block.length[fit]):
+            if not block.length[fit]:  # cancelled
+                return
             lam = block.lams[fit, index]
             tolerance = block.tolerance[fit, index] * lam
             slope, entry = entry_scores(kind, curvature, lam, shape)

@@ -7,12 +7,12 @@ diagonal, so that L-BFGS needs only a few steps for each lambda.
 """
 
 import numpy as np
-from scipy.linalg import eigh
 from scipy.optimize import minimize, root
 
 from survsel.solver.families import Family
 from survsel.solver.kernels.losses import new_state, values_at
 from survsel.solver.kernels.state import RESIDUAL
+from survsel.solver.threads import interruptibly
 
 _FINITE_RIDGE = 1e-10  # keeps an unpenalised column with monotone likelihood finite
 _MOST_STEPS = 5000
@@ -29,8 +29,10 @@ class Components:
         n, p = genes.shape
         self.genes, self.n_free = genes, free.shape[1]
         self.on_free = regress_out(genes, free)
-        variances, vectors = eigh(
-            (genes @ genes.T if n <= p else genes.T @ genes).astype(float), driver="evd"
+        longer = genes if n <= p else genes.T
+        variances, vectors = interruptibly(
+            lambda: np.linalg.eigh((longer @ longer.T).astype(float, copy=False)),
+            (n + p) * min(n, p) ** 2 * 3,
         )
         kept = variances > 10 * np.finfo(genes.dtype).eps * variances[-1]
         variances, vectors = variances[kept], vectors[:, kept]

@@ -86,13 +86,14 @@ class Design:
     def exact_etas(self, beta: np.ndarray) -> np.ndarray:
         """The linear predictors for rows of all the coefficients, read from X itself to spare `columns`."""
         coef, intercept = self.to_original_scale(np.arange(beta.shape[1]), beta * self.family.time_unit)
-        return (coef @ self._X.table.T + intercept[:, None])[:, self.family.samples.order]
+        etas = sum((coef[:, genes] @ part.T for genes, part in self._X.in_doubles()), intercept[:, None])
+        return etas[:, self.family.samples.order]
 
     def exact_scores(self, residuals: np.ndarray) -> np.ndarray:
         """Every column's score for each residual, likewise."""
         (centre, divisor), residuals = self._centre_and_divisor, self.family.samples.restore(residuals)
         total = residuals.sum(axis=1, keepdims=True)
-        centred = np.hstack([residuals @ self._X.table, total]) - total * centre
+        centred = np.hstack([*(residuals @ part for _, part in self._X.in_doubles()), total]) - total * centre
         return centred / np.where(divisor > 0, divisor, np.inf)
 
     def to_original_scale(self, genes: np.ndarray, beta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -149,7 +150,7 @@ class Design:
         A few huge values would otherwise squeeze everyone else into a sliver of the z-score's range, where
         the solver's tolerances cannot see them.
         """
-        values = np.sort(X[:, covariates][self.family.samples.order], axis=0)
+        values = np.sort(X[:, covariates][self.family.samples.order], axis=0).astype(float)
         median = values[len(values) // 2]
         deviations = np.sort(np.abs(values - median), axis=0)
         middle_of_nonzero = ((deviations == 0).sum(axis=0) + len(values) - 1) // 2

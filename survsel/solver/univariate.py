@@ -57,7 +57,7 @@ class UnivariateCox:
         if any_at_limit:
             steep = np.flatnonzero(out[5])
             for column in steep[~self.family.separates(X[:, steep])]:
-                self._fit_beyond_limit(X[:, column], fits, column)
+                self._fit_beyond_limit(X[:, column].astype(float), fits, column)
         return fits
 
     def _fit_beyond_limit(self, values: np.ndarray, fits: UnivariateFits, column: int) -> None:

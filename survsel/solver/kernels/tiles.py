@@ -1,5 +1,6 @@
 """Passes over all the genes, a tile of them at a time, so that loops vectorise across genes."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,8 @@ from survsel.solver.kernels.linalg import ALIGNMENT
 from survsel.solver.kernels.losses import Loss
 from survsel.solver.kernels.state import MASS, SAMPLE_WEIGHT
 
+_WIDENED = 1_000_000  # values at once
+
 
 class Matrix(NamedTuple):
     """The user's matrix as flat memory and steps, so that one compiled kernel serves both layouts."""
@@ -19,9 +22,13 @@ class Matrix(NamedTuple):
     gene_step: int
     n_genes: int
 
-    @property
-    def table(self) -> np.ndarray:
-        return self.values.reshape((-1, self.n_genes), order="C" if self.gene_step == 1 else "F")
+    def in_doubles(self) -> Iterator[tuple[slice, np.ndarray]]:
+        """The table's columns, a part at a time if they must be widened."""
+        table = self.values.reshape((-1, self.n_genes), order="C" if self.gene_step == 1 else "F")
+        width = self.n_genes if table.dtype == float else _WIDENED // len(table) + 1
+        for first in range(0, self.n_genes, width):
+            genes = slice(first, min(first + width, self.n_genes))
+            yield genes, table[:, genes].astype(float, copy=False)
 
 
 def flatten(X: np.ndarray, order: np.ndarray) -> Matrix:
