@@ -11,7 +11,7 @@ from benchmarks.accuracy.verdict import simulate_outcome
 from survsel.validation.estimates import overlap_interval
 from survsel.validation.metrics import auc, concordance
 
-REPLICATES, REPEATS = 50, 3
+REPLICATES, REPEATS = 100, 3
 PATIENTS, NEW_PATIENTS, GENES, FACTORS = 120, 3000, 300, 10
 SIGNALS = ("none", "weak, dense", "strong, dense", "sparse")
 MULTIPLES = (0, 1, 1.5, 2, 3)  # of Nadeau and Bengio's overlap term, which is 1/4 for five folds

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 
 import survsel as ss
 from survsel.papers.discoveries import planting
@@ -47,7 +48,7 @@ def simulated(
         X, y = scenario.simulate(scenario.generator(replicate))
         lists = gene_lists(X, y, fdr)
         for name, model in models.items():
-            lists[name] = model.fit(X, y).signature_
+            lists[name] = clone(model).fit(X, y).signature_
         for method, listed in lists.items():
             marks = mark(listed, scenario.beta, first_false=len(scenario.beta))
             rows.append({**scenario._asdict(), "method": method, **marks})
