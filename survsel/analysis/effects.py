@@ -13,6 +13,7 @@ from scipy.special import chdtrc, ndtr, ndtri
 from survsel.caught import caught_warnings
 from survsel.checks.outcome import is_survival, unpack
 from survsel.cohort.cohort import Cohort
+from survsel.cohort.names import natural_order
 from survsel.methods.base import likelihood_of
 from survsel.methods.cox import PenalizedCox
 from survsel.methods.logistic import PenalizedLogistic
@@ -145,10 +146,8 @@ def _variables(cohort: Cohort) -> list[Mapping[str, str]]:
     variables = []
     for covariate in cohort.encoding:
         if (levels := covariate["levels"]) is not None:
-            name = covariate["name"]
-            variables.append(
-                {f"{name}={level}": f"{name}: {level} against {levels[0]}" for level in levels[1:]}
-            )
+            name, others = covariate["name"], sorted(levels[1:], key=natural_order)
+            variables.append({f"{name}={level}": f"{name}: {level} against {levels[0]}" for level in others})
     encoded = {column for terms in variables for column in terms}
     for name, values in cohort.X[[name for name in cohort.covariates if name not in encoded]].items():
         two = f"{name}: {values.max():g} against {values.min():g}"

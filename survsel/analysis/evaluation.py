@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from survsel.analysis import patients
 from survsel.analysis.evaluation_result import Evaluation, Treatment
+from survsel.analysis.phrases import significant
 from survsel.analysis.result import Request
 from survsel.caught import caught_warnings
 from survsel.checks.outcome import is_survival, unpack
@@ -22,6 +23,7 @@ from survsel.validation.plan import Plan, plan_resamples
 from survsel.wording import count, some
 
 BOOTSTRAPS = 500
+_DAYS = {"days": 1, "weeks": 7, "months": 365.25 / 12, "years": 365.25}
 KEEP_SHARED = "If they are different patients with the same ids, add --keep-shared (keep_shared=True)."
 TRAINING_AGAIN = (
     "These are the training patients, or mostly so: their genes have the means and standard deviations that "
@@ -129,22 +131,27 @@ def _without_shared(
 
 def _in_training_unit(cohort: Cohort, signature: Signature, factor: float | None, notes: Notes) -> Cohort:
     outcome = unpack(cohort.y)
-    units = {_time_unit(cohort.reading), _time_unit(signature.reading)} - {None}
+    here, there = _time_unit(cohort.reading), _time_unit(signature.reading)
     ours, theirs = outcome.time.max(), signature.training["follow_up"]
-    if factor is None and (len(units) > 1 or not theirs / 3 < ours < theirs * 3):
+    if factor is None and here and there and here != there:
+        exact = f" {_DAYS[here] / _DAYS[there]:.6g}" if {here, there} <= _DAYS.keys() else ""
         raise RefusalError(
-            f"Follow-up runs to {ours:g} here and to {theirs:g} in training. By that or by the columns' "
-            "names, the units seem to differ. "
+            f"The times are in {here} here and in {there} in training. "
+            f"Convert them with --time-factor{exact} (time_factor=)."
+        )
+    if factor is None and not theirs / 3 < ours < theirs * 3:
+        raise RefusalError(
+            f"Follow-up runs to {ours:g} here and to {theirs:g} in training, so the units seem to differ. "
             "Convert with --time-factor (time_factor=): 12 turns years into months, and 1 keeps the times."
         )
     if factor is not None and not 0 < factor < np.inf:
         raise RefusalError(f"--time-factor (time_factor=) must be above 0, not {factor:g}.")
-    unit = _time_unit(signature.reading) or (_time_unit(cohort.reading) if factor in (None, 1) else None)
-    how, of_unit = "as they are" if factor is None else f"times {factor:g}", f" {unit}" if unit else ""
-    notes.add(
-        f"Took the times {how}: follow-up runs to {ours * (factor or 1):g}{of_unit}, and in training to "
-        f"{theirs:g}{of_unit}."
+    unit = there or (here if factor in (None, 1) else None)
+    how = "Took the times as they are" if factor is None else f"Multiplied the times by {factor:g}"
+    end, training_end = (
+        f"{significant(time, 4)} {unit or ''}".strip() for time in (ours * (factor or 1), theirs)
     )
+    notes.add(f"{how}: follow-up runs to {end}, and in training to {training_end}.")
     entry = None if outcome.entry is None else outcome.entry * (factor or 1)
     y = outcome._replace(time=outcome.time * (factor or 1), entry=entry).pack()
     return replace(cohort, y=y, reading=cohort.reading | {"time_unit": unit})

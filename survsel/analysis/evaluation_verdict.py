@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from survsel.analysis.phrases import interval, yes_if
+from survsel.analysis.phrases import as_subject, interval, yes_if
 from survsel.wording import count
 
 if TYPE_CHECKING:
@@ -30,10 +30,14 @@ def verdict_on(result: Evaluation) -> dict[str, str]:
 
 def _are_they_prognostic(result: Evaluation, rows: pd.DataFrame) -> str:
     wrong_way = rows.loc["ratio_per_sd", "high"] < 1
-    answer = "No, they point the wrong way." if wrong_way else yes_if(_beats_chance(result, rows), "are")
+    answer = yes_if(_beats_chance(result, rows), "are")
+    if wrong_way:
+        outcome = "a lower hazard" if result.plan.survival else result.labels.no_event
+        answer = f"No, they point the wrong way: a higher score goes with {outcome}."
     return (
-        f"{answer} In {len(result.patients):,} patients, the gene score of {result.signature.method} has "
-        f"{'a' if result.plan.survival else 'an'} {result.measure_name} of {_shown(rows, result.measure)}, "
+        f"{answer} In {len(result.patients):,} patients, the gene score of "
+        f"{as_subject(result.signature.method)} has {'a' if result.plan.survival else 'an'} "
+        f"{result.measure_name} of {_shown(rows, result.measure)}, "
         f"where 0.5 is chance, and its {_ratio_name(result)} is {_shown(rows, 'ratio_per_sd')}."
     )
 
@@ -43,7 +47,9 @@ def _do_they_add(result: Evaluation, rows: pd.DataFrame) -> str:
         return "Not tested: no covariate varies." if result.cohort.covariates else result.NO_COVARIATES
     ranks_better = rows.loc["gain", "low"] > 0
     is_associated = rows.loc["adjusted_ratio_per_sd", "low"] > 1
-    if is_associated and not ranks_better:
+    if rows.loc["adjusted_ratio_per_sd", "high"] < 1:
+        answer = "No, they point the wrong way."
+    elif is_associated and not ranks_better:
         answer = "They carry information of their own, but better discrimination is not shown."
     else:
         answer = yes_if(ranks_better and (is_associated or _beats_chance(result, rows)), "do")

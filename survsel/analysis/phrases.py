@@ -39,3 +39,8 @@ def significant(value: float, digits: int = 3, zeros: bool = False) -> str:
     rounded = float(f"{value:.{digits}g}")
     form = f"z#.{digits}g" if zeros and abs(rounded) < 10 ** (digits - 1) else "z,.15g"
     return format(rounded, form).replace("-", "\N{MINUS SIGN}")
+
+
+def as_subject(model: str) -> str:
+    """Close the aside in a name such as "cox-lasso, genes alone"."""
+    return f"{model}," if "," in model else model

@@ -95,6 +95,13 @@ class Result(ABC):
         kind = "The cumulative incidence" if "competing" in self.designs else "Kaplan-Meier curves"
         return f"{kind} of {groups}{' in all the strata together' if 'stratum' in self.designs else ''}"
 
+    def variables(self, columns: list[str]) -> list[str]:
+        """The clinical variables behind encoded columns: ``stage`` for ``stage=II`` and ``stage=III``."""
+        owners = {
+            f"{c['name']}={level}": c["name"] for c in self.cohort.encoding for level in c["levels"] or ()
+        }
+        return list(dict.fromkeys(owners.get(column, column) for column in columns))
+
     def write(self, folder: str | PathLike[str], *, overwrite: bool = False) -> str:
         """Write the report and its files, all or none. Returns a line that says where the report is."""
         # The one import that runs upward. It waits until here, so that an analysis loads no plotting.

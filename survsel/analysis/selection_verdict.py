@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from survsel.analysis.discoveries import describe_discoveries
-from survsel.analysis.phrases import interval, p_value, yes_if
+from survsel.analysis.phrases import as_subject, interval, p_value, yes_if
 from survsel.methods.association import GlobalTest
 from survsel.wording import count, some
 
@@ -104,7 +104,7 @@ def _which_genes(result: Selection) -> str:
 
 
 def _genes_of(model: str, result: Selection) -> str:
-    genes, subject, total = result.genes_of(model), _as_subject(model), len(result.cohort.genes)
+    genes, subject, total = result.genes_of(model), as_subject(model), len(result.cohort.genes)
     if genes.empty and result.combines_genes(model):
         return f"{subject} works on combinations of the genes, so it has no list of them."
     if genes.empty:
@@ -112,6 +112,8 @@ def _genes_of(model: str, result: Selection) -> str:
     if len(genes) == total > 1:
         return f"{subject} uses all {total:,} genes."
     choice = f"{subject} selects {len(genes):,} of {count(total, 'gene')}: {some(genes['gene'])}."
+    if model != result.best:
+        return choice
     if len(genes) == 1:
         return f"{choice} It is selected again in {genes['frequency'].iloc[0]:.0%} of the resamples."
     stable = int((genes["frequency"] >= 0.5).sum())
@@ -135,8 +137,3 @@ def _which_method(result: Selection) -> str | None:
         "winner's score is optimistic, because the same resamples chose it; the intervals above are "
         "widened for that choice."
     )
-
-
-def _as_subject(model: str) -> str:
-    """Close the aside in a name such as "cox-lasso, genes alone"."""
-    return f"{model}," if "," in model else model

@@ -45,6 +45,17 @@ def learn_encoding(
     return encoding
 
 
+def trained_columns(encoding: Sequence[Covariate], clinical: pd.DataFrame) -> list[str]:
+    """The clinical columns of the covariates that training had."""
+    try:
+        return find_columns(names_in(encoding), clinical.columns)
+    except RefusalError as error:
+        raise RefusalError(
+            f"The signature needs the covariates {some(names_in(encoding), 10)}. {error} Rename that column, "
+            "or use the signature file whose name ends in genes-alone."
+        ) from None
+
+
 def names_in(encoding: Sequence[Covariate]) -> list[str]:
     """The clinical columns that an encoding needs."""
     return [covariate["name"] for covariate in encoding]

@@ -73,7 +73,7 @@ def read_patients(
     table = samples.choose(inputs.joined, allowed, listed(exclude), notes)
     grouping = Grouping.find(table, study, strata, inputs.is_pooled, reading)
     inputs.refuse_conflicts(table.index, find_columns([*needed, *grouping.columns], table.columns))
-    known = find_columns(encoder.names_in(encoding), table.columns)
+    known = encoder.trained_columns(encoding, table)
     quantities = [name for name in known if name not in encoder.categorical_in(encoding, table)]
     table = blank_codes(table, known + grouping.columns, quantities, codes, notes)
 

@@ -161,7 +161,7 @@ def read_cohort(
     times, outcome = roles.outcome_columns(table)
     grouping = studies.Grouping.find(table, study, strata, inputs.is_pooled, reading)
     as_codes, as_numbers = find_columns(categorical, table.columns), find_columns(numeric, table.columns)
-    known = find_columns(encoder.names_in(encoding), table.columns)
+    known = encoder.trained_columns(encoding, table)
     chosen = list(dict.fromkeys(known + find_columns(covariates, table.columns) + as_codes + as_numbers))
     references = {find_column(name, table.columns): levels for name, levels in references.items()}
     in_use = [*times, *outcome.values(), *grouping.columns, *chosen]
@@ -208,6 +208,10 @@ def read_cohort(
     if times and (unit := unit_of(table, times, outcome.get("start"), time_unit)):
         how["time_unit"] = unit
     how |= outcome | coding.as_text() | asdict(values.normalisation) | grouping.as_text()
+    gene_options = {"gene_map": gene_map, "genes_in": genes_in, "gene_list": gene_list}
+    how |= {
+        name: True for name, given in gene_options.items() if given is not None
+    }  # for the report's methods
     return Cohort(
         X=side_by_side(encoded, values.matrix, values.genes, within_study=options.batch is not None),
         y=y,

@@ -77,8 +77,11 @@ def forest(table: pd.DataFrame, label: str = "Ratio", *, ratio: bool = True, ax:
     if ratio:
         ax.set_xscale("log")
         low, high = ax.get_xlim()
-        steps = (1, 1.5, 2, 3, 5, 7) if high < 6 * low else (1, 2, 5) if high < 100 * low else (1,)
-        ax.xaxis.set(major_locator=LogLocator(subs=steps), minor_formatter=NullFormatter())
+        steps = (1, 1.5, 2, 3, 5, 7) if high < 6 * low else (1, 2, 5) if high < 40 * low else (1, 3)
+        ax.xaxis.set(
+            major_locator=LogLocator(subs=steps if high < 1000 * low else (1,)),
+            minor_formatter=NullFormatter(),
+        )
         ax.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
     _label_rows(ax, labels)
     ax.set(xlabel=plain(label))

@@ -16,7 +16,10 @@ _ARROW = {"arrowstyle": "-|>", "color": "#555555", "shrinkA": 0, "shrinkB": 0}
 def flow(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     """A flow diagram, from the `flow` table of `select` or `evaluate`."""
     first, *steps, last = table.itertuples()
-    reasons = [fill(f"{step.step}: {step.left_out:,}", 36, max_lines=4, placeholder="…") for step in steps]
+    reasons = [
+        fill(f"{step.step}:\N{NO-BREAK SPACE}{step.left_out:,}", 36, max_lines=4, placeholder="…")
+        for step in steps
+    ]
     heights = [text.count("\n") + 2.6 for text in reasons]  # in lines, with the gap between two boxes
     end = 4 + sum(heights)
     ax = axes(ax, _LINE * (end + 3.5))

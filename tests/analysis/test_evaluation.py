@@ -133,7 +133,7 @@ def test_a_few_training_patients_under_new_ids_are_left_out(signature):
 
 def test_a_time_column_named_for_another_unit_is_refused(signature):
     genes, clinical = tables(1)
-    with pytest.raises(ss.RefusalError, match="--time-factor"):
+    with pytest.raises(ss.RefusalError, match=r"in weeks here and in months .*--time-factor 0\.229979"):
         ss.evaluate(
             signature,
             signature.read_cohort(genes, clinical.assign(weeks=clinical["months"] * 2), time="weeks"),
@@ -147,3 +147,16 @@ def test_the_same_patients_in_another_order_give_the_same_result(signature):
     first, second = (ss.evaluate(signature, found) for found in cohorts)
     pd.testing.assert_frame_equal(first.performance, second.performance)
     pd.testing.assert_frame_equal(first.patients.loc[shuffled.index], second.patients, check_names=False)
+
+
+def test_a_cohort_without_a_covariate_is_pointed_to_the_genes_alone():
+    signature = fitted("cox-lasso", cohort(*tables(), covariates="age"))[1]
+    genes, clinical = tables(1)
+    with pytest.raises(ss.RefusalError, match=r"needs the covariates age.*genes-alone"):
+        signature.read_cohort(genes, clinical.drop(columns="age"))
+
+
+def test_a_score_that_points_the_wrong_way_adds_nothing():
+    result = ss.evaluate(ss.Signature.from_table({"G0": -1, "G1": 1}), cohort(*tables(), covariates="age"))
+    assert result.verdict[result.PROGNOSTIC].startswith("No, they point the wrong way: a higher score")
+    assert result.verdict[result.ADD].startswith("No, they point the wrong way.")

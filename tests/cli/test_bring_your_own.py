@@ -36,6 +36,7 @@ def test_a_gene_set_a_reference_level_and_a_unit_reach_the_report():
         f"{SELECT} {options} --methods fdr --times 12 --times 24 -o out"
     )
     assert ss.load_signature("out/signature-fdr.json").covariates == ["stage=I", "stage=II"]
+    assert "a given list of genes" in Path("out/methods.txt").read_text("utf-8")
     assert "| By 12 weeks | By 24 weeks |" in Path("out/report.qmd").read_text("utf-8")
 
 
