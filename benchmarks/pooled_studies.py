@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 import survsel as ss
-from benchmarks.guards import folders
+from benchmarks.guards import folders, real_tables
 
 OUTCOME = {"time": "time", "event": "event", "time_unit": "months"}
 VERDICTS, INTERVALS, PATIENTS, GENES = 300, 100, 50, 200
@@ -128,8 +128,17 @@ def real() -> None:
         )
 
 
+def false_alarms() -> None:
+    """Single cohorts, with every clinical column left unnamed. An allowed batch still gets its warning."""
+    alarms = []
+    for name, genes, clinical in real_tables():
+        cohort = ss.read_cohort(genes, clinical, **OUTCOME, allow_similar=True, allow_batch=True)
+        alarms.append([f"{name}: {line}" for line in cohort.warnings if "shifts most genes" in line])
+    print(f"{sum(map(bool, alarms))} of {len(alarms)} real cohorts set off the guard", *filter(None, alarms))
+
+
 def main() -> None:
-    parts = {part.__name__: part for part in (verdicts, real, intervals)}
+    parts = {part.__name__: part for part in (verdicts, real, intervals, false_alarms)}
     with warnings.catch_warnings(action="ignore"):
         for name in sys.argv[1:] or parts:
             parts[name]()

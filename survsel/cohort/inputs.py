@@ -1,7 +1,7 @@
 """The user's files, read and joined by id."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -80,6 +80,8 @@ def read_inputs(
     cells = [read_table(source, columns) for source in clinical]
     symbols = None if gene_map is None else read_gene_map(gene_map, gene_map_column, notes)
     grids = {name: read_grid(source) for name, source in named_sources(expression).items()}
+    if len(grids) > 1:  # files in different folders, and DataFrames, may have one name
+        grids = {name: replace(grid, name=name) for name, grid in grids.items()}
     if columns and (not cells or _are_the_same_files(cells, list(grids.values()))):
         tables = []
         for name in grids:

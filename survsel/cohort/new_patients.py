@@ -81,7 +81,9 @@ def read_patients(
     for sample, reason in unseen.items():
         notes.warn(f"{sample} cannot be scored: {reason}.")
     encoded = encoder.encode(table, encoding, notes)
-    options = Options(log2, as_given, codes, reading, batch=grouping.batches(table, reading))
+    options = Options(
+        log2, as_given, codes, reading, batch=grouping.batches(table, reading) if len(genes) else None
+    )
     values = signature_genes(inputs, table.index, genes, spare_genes, options, notes)
     X = side_by_side(encoded, values.matrix, values.genes, within_study=options.batch is not None)
     if unseen:

@@ -1,6 +1,7 @@
 """What turns a survival signature's score into the chance of the event, in each stratum and study."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -70,13 +71,11 @@ class Baselines:
     def assign(self, n: int, strata: ArrayLike | None, study: np.ndarray | None) -> list[Stratum | None]:
         """Each of n patients' baseline; None for a stratum that training did not have."""
         labels = self._labels(strata, n)
-        common = {label(name): found for name, found in self.strata.items()}
-        assigned = [common.get(label(key)) for key in ([NO_STRATA] * n if labels is None else labels)]
+        assigned = _look_up(self.strata, [NO_STRATA] * n if labels is None else labels)
         if study is None or not self.studies:
             return assigned
-        own = {label(name): found for name, found in self.studies.items()}
-        in_study = np.asarray(stratum_in_study(study, labels))
-        return [own.get(label(key), other) for key, other in zip(in_study, assigned, strict=True)]
+        own = _look_up(self.studies, np.asarray(stratum_in_study(study, labels)))
+        return [first or second for first, second in zip(own, assigned, strict=True)]
 
     def _labels(self, strata: ArrayLike | None, n: int) -> np.ndarray | None:
         if not self.is_stratified:
@@ -103,6 +102,12 @@ def chances(
             rows = identities == identity
             found[:, rows] = stratum.chances(score[rows], at, other[rows])
     return found
+
+
+def _look_up(strata: dict[str, Stratum], names: Iterable[str]) -> list[Stratum | None]:
+    """By the exact name, or else in any case."""
+    loosely = {label(name): stratum for name, stratum in strata.items()}
+    return [strata.get(name) or loosely.get(label(name)) for name in names]
 
 
 def _study_of(stratum: str) -> str:

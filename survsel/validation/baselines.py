@@ -115,7 +115,7 @@ def _refuse_unknown_designs(model: Any, y: Any) -> None:
     """A model would be validated as if it allowed for a design, so it must list that in its `designs`."""
     final = steps_of(model, open_subclasses=True)[-1]
     if hasattr(final, "designs") or getattr(final, "estimator", None) is None:
-        refuse_designs(y, type(final).__name__, getattr(final, "designs", ()))
+        refuse_designs(y, type(getattr(final, "selector", final)).__name__, getattr(final, "designs", ()))
     else:
         _refuse_unknown_designs(final.estimator, y)
 

@@ -24,6 +24,7 @@ from survsel.validation.metrics import Status, status_at
 from survsel.wording import some
 
 SCHEMES = ("cv", "split", "subsample", "bootstrap", "study")
+FEWEST_WHOLE_STRATA = 10
 DRAWS = 200  # bootstrap samples of a left-out study, for its own interval
 
 
@@ -148,11 +149,14 @@ def plan_resamples(
         ]
         return StudyPlan(y, event, scheme, left_out, grid, horizon, seed, study)
     if splits is None:
-        # Each fold gets its share of every stratum's events.
-        kinds = event * len(y) + unpack(y).stratum_numbers() if is_survival(y) else event
+        stratum = unpack(y).stratum_numbers() if is_survival(y) else np.zeros(len(y), int)
         repeats = (10 if scheme == "cv" else 100) if repeats is None else repeats
         streams = (np.random.default_rng([seed, repeat]) for repeat in range(repeats))
-        resamples = [split for rng in streams for split in _draw(scheme, kinds, folds, test_fraction, rng)]
+        resamples = [
+            split
+            for rng in streams
+            for split in _draw_in_strata(scheme, event, stratum, folds, test_fraction, rng)
+        ]
     else:
         resamples = [_check_split(train, test, len(y)) for train, test in splits]
     if not resamples:
@@ -165,6 +169,25 @@ def plan_resamples(
 def rarer_count(event: np.ndarray, survival: bool) -> int:
     """What limits the number of folds: the events, or the smaller class."""
     return int(event.sum() if survival else min(event.sum(), (~event).sum()))
+
+
+def _draw_in_strata(
+    scheme: str, event: np.ndarray, stratum: np.ndarray, folds: int, fraction: float, rng: np.random.Generator
+) -> list[Split]:
+    """Each fold gets its share of every stratum's events; or whole strata, if those are many and small.
+
+    Matched sets that were dealt round the folds would leave a test set no pair to compare.
+    """
+    sizes = np.bincount(stratum)
+    if len(sizes) < max(folds, FEWEST_WHOLE_STRATA) or np.median(sizes[stratum]) >= 2 * folds:
+        return _draw(scheme, event * len(sizes) + stratum, folds, fraction, rng)
+    members = np.split(np.argsort(stratum, kind="stable"), np.cumsum(sizes)[:-1])
+
+    def rows_of(strata: np.ndarray) -> np.ndarray:
+        return np.sort(np.concatenate([np.empty(0, int), *(members[number] for number in strata)]))
+
+    has_event = np.bincount(stratum, event) > 0
+    return [(rows_of(train), rows_of(test)) for train, test in _draw(scheme, has_event, folds, fraction, rng)]
 
 
 def _draw(

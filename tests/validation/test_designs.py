@@ -56,6 +56,14 @@ def test_a_stratum_of_one_patient_costs_no_resample():
     assert found.estimates[".632+"].notna().all()
 
 
+@pytest.mark.parametrize("scheme", ["cv", "split", "subsample", "bootstrap"])
+def test_matched_sets_stay_whole(scheme):
+    sets = np.arange(150) % 50
+    found = validated(ss.surv(TIME, CAUSE == 1, strata=sets), scheme=scheme, repeats=2)
+    assert not any(set(sets[train]) & set(sets[test]) for train, test in found.plan.splits)
+    assert found.scores["c_index"].notna().all()
+
+
 @pytest.mark.parametrize("model", [CoxPHSurvivalAnalysis(), GridSearchCV(CoxPHSurvivalAnalysis(), {})])
 def test_a_model_that_knows_no_design_is_refused_by_name(model):
     with pytest.raises(ss.RefusalError, match="CoxPHSurvivalAnalysis cannot allow for strata"):
