@@ -72,8 +72,8 @@ def read_patients(
     )
     table = samples.choose(inputs.joined, allowed, listed(exclude), notes)
     grouping = Grouping.find(table, study, strata, inputs.is_pooled, reading)
-    inputs.refuse_conflicts(table.index, find_columns([*needed, *grouping.columns], table.columns))
     known = encoder.trained_columns(encoding, table)
+    inputs.refuse_conflicts(table.index, find_columns([*needed, *grouping.columns], table.columns))
     quantities = [name for name in known if name not in encoder.categorical_in(encoding, table)]
     table = blank_codes(table, known + grouping.columns, quantities, codes, notes)
 

@@ -152,8 +152,9 @@ def test_the_same_patients_in_another_order_give_the_same_result(signature):
 def test_a_cohort_without_a_covariate_is_pointed_to_the_genes_alone():
     signature = fitted("cox-lasso", cohort(*tables(), covariates="age"))[1]
     genes, clinical = tables(1)
-    with pytest.raises(ss.RefusalError, match=r"needs the covariates age.*genes-alone"):
-        signature.read_cohort(genes, clinical.drop(columns="age"))
+    for read in (signature.read_cohort, signature.read_patients):
+        with pytest.raises(ss.RefusalError, match=r"needs the covariates age.*genes-alone"):
+            read(genes, clinical.drop(columns="age"))
 
 
 def test_a_score_that_points_the_wrong_way_adds_nothing():
