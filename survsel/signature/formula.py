@@ -23,13 +23,11 @@ from survsel.methods.baseline_hazards import AdditiveBaseline, CoxBaseline
 from survsel.signature import training_patients
 from survsel.signature.baselines import Baselines, chances
 from survsel.signature.next_cohort import outcome_options
+from survsel.signature.predictions import NewPatients, prediction_table
 from survsel.signature.scale import Training, on_training_scale, within_one_study
-from survsel.signature.survival_table import survival_table
 from survsel.signature.terms import final_step, intercept_of, mean_score, terms_of, weighted_sum
 from survsel.tables.sheets import Source
 from survsel.wording import as_html, count, some
-
-RESCALED = "rescaled: probabilities assume a case mix similar to that of training"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -101,7 +99,7 @@ class Signature:
         if is_survival(cohort.y):
             training = {"follow_up": float(cohort.y["time"].max())}
         if baselines is not None and baselines.is_stratified and cohort.study is not None:
-            baselines = Baselines.pooled(baselines.strata, cohort, *signature._scores(cohort.X))
+            baselines = Baselines.pooled(baselines.strata, cohort, *signature.scores(cohort.X))
         return replace(
             signature,
             baselines=baselines,
@@ -203,28 +201,9 @@ class Signature:
             raise RefusalError("This signature has no strata. Leave them out.")
         strata = X.strata if strata is None and isinstance(X, Cohort) else strata
         X = self.on_training_scale(given, notes, rescale=rescale, trust_scale=trust_scale)
-        risk = self.risk(X)
-        table = pd.DataFrame({"risk": risk, "group": self.groups(risk, notes)}, X.index)
-        remarks: list[list[str]] = [[]] * len(X)
-        if self.baselines is None:
-            if times is not None:
-                raise RefusalError("This signature predicts a response, not survival. Drop --times (times=).")
-            table["probability"] = expit(risk)
-        else:
-            columns, remarks = survival_table(self.baselines, self._scores(X), times, strata, study, notes)
-            table = table.assign(**columns)
-        if self.genes and (rescale or self.within_study or study is not None):
-            remarks = [[RESCALED, *own] for own in remarks]
-
-        unscorable = self.unscorable(given).to_numpy()
-        table[unscorable != ""] = np.nan
-        table["n_imputed"] = X.isna().sum(axis=1)
-        if any(remarks) or any(unscorable):
-            table["note"] = [
-                reason or "; ".join(own) for reason, own in zip(unscorable, remarks, strict=True)
-            ]
-        if any(unscorable):
-            notes.warn(f"{some(X.index[unscorable != ''])} could not be scored. The column note says why.")
+        was_rescaled = rescale or self.within_study or study is not None
+        patients = NewPatients(X, self.unscorable(given).to_numpy(), strata, study, was_rescaled)
+        table = prediction_table(self, patients, times, notes)
         for warning in notes.warnings:
             warnings.warn(warning, stacklevel=2)
         return table
@@ -242,7 +221,7 @@ class Signature:
         """
         if self.baselines is None:
             return expit(self.risk(X))[:, None]
-        return chances(self.baselines.assign(len(X), strata, study), *self._scores(X), times)[1]
+        return chances(self.baselines.assign(len(X), strata, study), *self.scores(X), times)[1]
 
     def survival(self, risk: ArrayLike, times: ArrayLike, strata: ArrayLike | None = None) -> np.ndarray:
         """The chance of no event, of shape (n, len(times)), from risk scores. NaN past the follow-up."""
@@ -294,10 +273,10 @@ class Signature:
         """Of class 1, or of the event by each quartile of the training times."""
         if self.baselines is None:
             return expit(self.risk(X))[:, None]
-        (score, other), quartiles = self._scores(X), np.quantile(self.baselines.times, [0.25, 0.5, 0.75])
+        (score, other), quartiles = self.scores(X), np.quantile(self.baselines.times, [0.25, 0.5, 0.75])
         return self.baselines.longest.chances(score, quartiles, other)[1]
 
-    def _scores(self, X: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    def scores(self, X: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         """What the baselines take: the linear predictors of the event, and of any competing one."""
         terms = self._terms("covariate", "gene")
         return self.slope * self.risk(X), weighted_sum(X, terms.assign(coef=terms.get("competing_coef", 0.0)))
