@@ -179,12 +179,6 @@ def check_outcome(y: Any) -> Survival:
     return outcome
 
 
-def check_survival(y: Any) -> tuple[np.ndarray, np.ndarray]:
-    """`check_outcome`, for a calculation that knows of no design, and so must refuse one."""
-    refuse_designs(y, "This calculation")
-    return check_outcome(y)[:2]
-
-
 def check_binary(y: Any) -> tuple[np.ndarray, np.ndarray]:
     """Return the two sorted classes, and whether each sample is in the second (the positive) one."""
     if is_survival(y):
