@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import NullFormatter, StrMethodFormatter
+from matplotlib.ticker import StrMethodFormatter
 
 from survsel.plots.style import COLORS, GUIDE, axes, legend, styled
 
@@ -36,7 +36,8 @@ def discoveries(table: pd.DataFrame, fdr: float = 0.1, *, ax: Axes | None = None
     (handles["Expected by chance"],) = ax.plot(ends, ends / (ends[1] + 1), **GUIDE)
     ax.set(xscale="log", yscale="log", xlabel="Rank of the gene", ylabel="P-value (stronger is higher)")
     ax.set_ylim(1.5, ax.get_ylim()[0])
-    ax.xaxis.set(major_formatter=StrMethodFormatter("{x:,.0f}"), minor_formatter=NullFormatter())
-    ax.yaxis.set(major_formatter=StrMethodFormatter("{x:g}"), minor_formatter=NullFormatter())
+    ax.xaxis.set(major_formatter=StrMethodFormatter("{x:,.0f}"))
+    ax.yaxis.set(major_formatter=StrMethodFormatter("{x:g}"))
+    ax.minorticks_off()  # laying them out would take longer than all the rest
     legend(ax, handles)
     return ax
