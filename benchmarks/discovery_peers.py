@@ -93,7 +93,7 @@ def measure(replicates: int, cache: Path) -> pd.DataFrame:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--replicates", type=int, default=30, help="the slowest runs get a third")
+    parser.add_argument("--replicates", type=int, default=18, help="the slowest runs get a third")
     parser.add_argument("--cache", type=Path, default=Path("data/results/local/discovery-peers"))
     options = parser.parse_args()
     with warnings.catch_warnings(action="ignore"):
