@@ -66,6 +66,8 @@ def faults_of(browser, address, name, width):
         faults += [fault for fault, selector in FAULTS.items() if page.locator(selector).count()]
         unresolved = re.findall(r"\?@[\w-]+|@(?:fig|tbl|sec|eq)-[\w-]+|\{python\}", page.inner_text("main"))
         faults += [f"unresolved reference: {text}" for text in unresolved]
+        prose = " ".join(page.locator("main p, main li").all_inner_texts())
+        faults += [f"raw Python: {text}" for text in re.findall(r"np\.(?:int|float)64\(", prose)]
         page.eval_on_selector_all("details", "folds => folds.forEach(fold => fold.open = true)")
         if page.evaluate("document.documentElement.scrollWidth > document.documentElement.clientWidth"):
             faults.append("wider than the window")

@@ -55,6 +55,10 @@ class Estimate(NamedTuple):
         """An interval of the same width about another value."""
         return type(self)(value, value - (self.value - self.low), value + (self.high - self.value))
 
+    def proportion(self) -> str:
+        """``0.63 (0.15 to 1.00)``, for an interval too wide to stay between 0 and 1 by itself."""
+        return f"{number(self.value)} ({number(max(self.low, 0))} to {number(min(self.high, 1))})"
+
     def side(self, above: str, below: str, neither: str) -> str:
         """One of three phrases, by where the whole interval lies from zero."""
         return above if self.low > 0 else below if self.high < 0 else neither
@@ -156,11 +160,16 @@ class Claims:
         return pd.DataFrame(self._rows, columns=["Claim", "Paper", "Ours", "Verdict", "See"], dtype=object)
 
     def tally(self) -> dict[str, int]:
-        """How many claims have each verdict. Of those that agree, ``"by one reading"`` do not under all."""
+        """How many claims have each verdict.
+
+        Of those that agree, ``"by one reading"`` do not under all. Of those that are not testable,
+        ``"differ"`` came out otherwise in data that cannot contradict the paper.
+        """
         verdicts = [row["verdict"] for row in self._rows] + [NOT_TESTABLE] * len(self.untested)
         counts = {name: verdicts.count(name) for name in (AGREES, UNCERTAIN, CONTRADICTED, NOT_TESTABLE)}
         partly = sum(row["verdict"] == AGREES and row["depends"] for row in self._rows)
-        return counts | {"by one reading": partly}
+        differ = sum(row["verdict"] == NOT_TESTABLE and row["differs"] for row in self._rows)
+        return counts | {"by one reading": partly, "differ": differ}
 
     def _count(
         self,
@@ -211,6 +220,7 @@ class Claims:
                 "See": Markdown(f"@{see}"),
                 "verdict": verdict,
                 "depends": bool(worse),
+                "differs": best == _EXCLUDED,
             }
         )
         return verdict

@@ -52,6 +52,17 @@ def test_the_reading_that_suits_the_paper_decides_and_is_named():
     assert claims.tally()[AGREES] == claims.tally()["by one reading"] == 1
 
 
+def test_the_tally_tells_a_different_result_from_no_result():
+    claims = claims_on(own_data=False)
+    claims.about("AUC", "auc_200", around(0.5, 0.01), "tbl-a")
+    claims.cannot_test("its genes")
+    assert (claims.tally()[NOT_TESTABLE], claims.tally()["differ"]) == (2, 1)
+
+
+def test_a_wide_interval_of_a_proportion_stays_between_0_and_1():
+    assert around(0.49, 0.56).proportion() == "0.49 (0.00 to 1.00)"
+
+
 def test_other_data_and_counts_of_genes_contradict_nothing():
     assert claims_on(own_data=False).about("AUC", "auc_200", around(0.5, 0.01), "tbl-a") == NOT_TESTABLE
     few = pd.Series(range(2, 13))

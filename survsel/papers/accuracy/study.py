@@ -37,10 +37,16 @@ def time_grid(y: np.ndarray) -> np.ndarray:
     return np.linspace(first, last, 20)
 
 
-def scores(models: Models, X: pd.DataFrame, y: np.ndarray, split: Split) -> Iterator[dict]:
+def scores(
+    models: Models,
+    X: pd.DataFrame,
+    y: np.ndarray,
+    split: Split,
+) -> Iterator[dict]:
     """Tune and fit on the training patients; score on the others."""
     train, test = split
-    X = pd.DataFrame(ss.MeanImputer().fit(X.iloc[train]).transform(X), columns=X.columns)
+    imputer = ss.MeanImputer().fit(X.iloc[train])
+    X = pd.DataFrame(imputer.transform(X), columns=X.columns)
     times = time_grid(y)
     status = status_at(y, times).take(test)
     for name, model in models.items():
