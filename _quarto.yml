@@ -17,6 +17,7 @@ book:
     - chapters/accuracy.qmd
     - chapters/discoveries.qmd
     - chapters/your-data.qmd
+    - chapters/advice.qmd
     - chapters/references.qmd
   appendices:
     - chapters/reproducing.qmd

@@ -8,6 +8,7 @@
 #show figure.caption.where(position: top): set block(sticky: true)
 #show raw.where(block: true): set text(size: 7.5pt)
 #show raw.where(block: true): set par(justify: false)
+#show block.where(fill: rgb("#f1f3f5")): set par(justify: false) // highlighted code
 
 #set table(inset: (x: 4pt, y: 3.5pt), fill: (_, row) => if calc.odd(row) { luma(246) })
 #show table.cell.where(y: 0): strong
