@@ -24,7 +24,7 @@ def read_coefficients(table: Source | pd.Series | Mapping[str, float]) -> tuple[
     """The nonzero coefficients by gene, and notes on how they were read."""
     if isinstance(table, Mapping | pd.Series):
         table = pd.Series(table).rename_axis("gene").reset_index(name="coef")
-    cells, name = read_table(table), name_of(table)
+    cells, name = read_table(table).dropna(axis=1, how="all"), name_of(table)
     if cells.shape[1] == 2 and _lacks_header(cells):
         cells = pd.DataFrame([list(cells.columns), *cells.to_numpy()], columns=["gene", "coefficient"])
     column = _coefficient_column(cells, name)

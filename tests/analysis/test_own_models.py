@@ -89,6 +89,7 @@ def test_a_published_signature_is_scored_on_the_genes_that_the_cohort_has(rescal
     "text",
     [
         "gene,coefficient\nG0,0.5\nG1,-0.25\nG2,0\n",
+        ",id,coef\n,G0,0.5\n,G1,-0.25\n",
         "G0\t0.5\nG1\t\N{MINUS SIGN}0.25\n",
         "No.;Gene symbol;Coef;P value\n1;G0;0,5;0,01\n2;G1;-0,25;0,2\n",
         '"","s1"\n"(Intercept)",3\n"G0",0.5\n"G1",-0.25\n',

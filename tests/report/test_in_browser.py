@@ -85,6 +85,8 @@ def test_a_long_formula_shows_a_line_for_every_term(browser, reports):
 def test_no_printed_page_ends_with_a_heading(browser, reports, name, paper):
     with browser.new_page() as page:
         page.goto(reports[name])
+        # The checklist's links have the headings' words too, so the headings are marked.
+        page.eval_on_selector_all("h2, h3", "all => all.forEach(heading => heading.prepend('§'))")
         headings, printed = set(page.locator("h2, h3").all_inner_texts()), page.pdf(format=paper)
     text = subprocess.run(["pdftotext", "-layout", "-", "-"], input=printed, capture_output=True, check=True)
     pages = [sheet.strip().splitlines() for sheet in text.stdout.decode().split("\f") if sheet.strip()]
