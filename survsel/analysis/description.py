@@ -10,7 +10,9 @@ from survsel.analysis.labels import Labels
 from survsel.checks.outcome import Survival, unpack
 from survsel.cohort.cohort import Cohort
 from survsel.cohort.covariates import MOST_LEVELS
+from survsel.cohort.missing_codes import blank_codes
 from survsel.cohort.names import natural_order
+from survsel.cohort.notes import Notes
 from survsel.errors import RefusalError
 from survsel.tables.cells import Names, find_columns, label, listed, numbers
 from survsel.validation.incidence import ended, life_table
@@ -69,7 +71,9 @@ def subgroup_levels(cohort: Cohort, by: Names) -> pd.DataFrame:
     for name in find_columns(by, clinical.columns):
         if name in [*outcome, *listed(cohort.reading.get("time"))]:
             raise RefusalError(f"{name} is the outcome, so it cannot define subgroups. Correct --by (by=).")
-        cells, values = clinical[name], numbers(clinical[name])
+        quantities = [name] if numbers(clinical[name]).nunique() > MOST_CODES else []
+        cells = blank_codes(clinical[[name]], [name], quantities, cohort.missing, Notes())[name]
+        values = numbers(cells)
         if values.nunique() > MOST_CODES and values.count() == cells.count():
             halves = [f"up to {values.median():g}", f"above {values.median():g}"]
             table[name] = pd.cut(values, [-np.inf, values.median(), np.inf], labels=halves)

@@ -94,8 +94,11 @@ def describe(method: Any, fitted: Any, adjusted: bool) -> str:
                 f" and {model.penalty.shape_name.replace('l1_ratio', 'the L1 ratio')} was {model.shape_:g}"
             )
             return f"{what}; on all patients, lambda was {lam:.4g}{shape if vars(model.penalty) else ''}"
-        case Panel(lasso_weight_=weight):
-            return f"{what}; on all patients, the Lasso's weight was {weight:.0%}"
+        case Panel(lasso_weight_=weight, lasso_lam_=lam):
+            return (
+                f"{what}; ridge was averaged over six lambdas, and on all patients the Lasso's lambda was "
+                f"{lam:.4g} and its weight {weight:.0%}"
+            )
         case CoxBoost(n_steps_=steps):
             return f"{what}; on all patients it took {count(steps, 'step')}"
     return what

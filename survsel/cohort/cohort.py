@@ -43,6 +43,8 @@ class Cohort:
         How many of the expression file's samples were left out for each reason, in order.
     groups : DataFrame
         The `study` and the `stratum` of each sample id, if they were named.
+    missing : list of str
+        The codes that were named as unknown, for any further column of `clinical` that comes into use.
     """
 
     X: pd.DataFrame
@@ -56,6 +58,7 @@ class Cohort:
     reading: dict[str, Any] = field(default_factory=dict)
     exclusions: dict[str, int] = field(default_factory=dict)
     groups: pd.DataFrame = field(default_factory=pd.DataFrame)
+    missing: list[str] = field(default_factory=list)
 
     @property
     def study(self) -> np.ndarray | None:

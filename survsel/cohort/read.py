@@ -224,6 +224,7 @@ def read_cohort(
         reading=how | ({} if options.batch is None else {WITHIN_STUDY: True}),
         exclusions=notes.exclusions,
         groups=groups,
+        missing=codes,
     )
 
 

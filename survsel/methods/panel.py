@@ -78,6 +78,7 @@ class Panel(LinearModel):
         ridge = _average_ridge(data, narrow, folds)
         lasso_score = _fit_lasso(lasso, data, y, wide, folds)
         lead = ridge.loss - lasso.cv_results_["loss"].min() if lasso.lam_ else -np.inf
+        self.lasso_lam_ = lasso.lam_
         self.lasso_weight_ = weight = float(expit(lead / _LASSO_LEAD - 1))
         coef = (1 - weight) * ridge.coef + weight * lasso.coef_ * lasso.scale_
         score = (1 - weight) * ridge.score + weight * lasso_score
@@ -147,6 +148,8 @@ class CoxPanel(Panel, SurvivalModel):
         The risk score is ``(clip(X, lower_, upper_) - mean_) @ coef_``.
     signature_ : Series
         The genes' coefficients.
+    lasso_lam_ : float
+        The Lasso's lambda. Ridge has no single one: its fits are averaged over six.
     lasso_weight_ : float
         The Lasso's share of the dense model. Near 1, a few genes carry the signal.
     """
@@ -180,6 +183,8 @@ class LogisticPanel(Panel, BinaryModel):
         The log odds are ``intercept_ + clip(X, lower_, upper_) @ coef_``.
     signature_ : Series
         The genes' coefficients.
+    lasso_lam_ : float
+        The Lasso's lambda. Ridge has no single one: its fits are averaged over six.
     lasso_weight_ : float
         The Lasso's share of the dense model. Near 1, a few genes carry the signal.
     classes_ : array of shape (2,)

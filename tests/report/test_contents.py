@@ -10,6 +10,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import survsel as ss
+from survsel.analysis.description import subgroup_levels
 from survsel.validation.metrics import concordance
 from tests.synthetic import cohort, fitted, tables
 
@@ -44,6 +45,17 @@ def evaluated(signature, tmp_path_factory):
     result = ss.evaluate(signature, second, time_factor=12, times=[12, 36], by="age", rescale=True)
     result.write(folder := tmp_path_factory.mktemp("evaluated"))
     return result, folder
+
+
+def test_a_code_for_unknown_is_no_subgroup_and_moves_no_median():
+    genes, clinical = tables()
+    clinical = clinical.assign(size=np.arange(len(clinical)) + 20, grade=np.arange(len(clinical)) % 2)
+    clinical.iloc[:30, -2:] = 999
+    levels = subgroup_levels(cohort(genes, clinical, missing=999), "size,grade")
+    assert levels.isna().sum().tolist() == [30, 30]
+    assert levels["size"].cat.categories[0] == f"up to {clinical['size'][30:].median():g}"
+    with pytest.raises(ss.RefusalError, match="size holds 999"):
+        subgroup_levels(cohort(genes, clinical), "size")
 
 
 def test_a_response_goes_by_its_own_labels_and_is_never_a_risk(selected):
