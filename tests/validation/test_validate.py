@@ -118,17 +118,24 @@ def test_workers_do_not_change_the_result_even_of_an_unseeded_model(make_cohort)
     assert one.models["m"].predict(X.to_numpy()).shape == y.shape
 
 
+def briefly(scheme, y):
+    """The options for a few resamples."""
+    return {"scheme": scheme} | (
+        {"groups": np.arange(len(y)) % 3, "repeats": None} if scheme == "study" else {"repeats": 2}
+    )
+
+
 @pytest.mark.parametrize("scheme", SCHEMES)
 def test_the_steps_through_parquet_give_what_validate_gives(make_cohort, scheme):
     X, y, _ = make_cohort(40, 3)
     plan, models = (
-        plan_resamples(y, scheme=scheme, repeats=2),
+        plan_resamples(y, **briefly(scheme, y)),
         with_baselines({"m": CoxPHSurvivalAnalysis()}, X, y),
     )
     rows = pd.concat([evaluate_resample(models, X, plan, k) for k in range(len(plan))])
     stored = pd.read_parquet(io.BytesIO(rows.assign(replicate=0).to_parquet()))
     rebuilt = Validation(plan, pd.concat([stored, evaluate_apparent(models, X, plan)[0]]))
-    direct = run(CoxPHSurvivalAnalysis(), X, y, scheme=scheme, repeats=2)
+    direct = run(CoxPHSurvivalAnalysis(), X, y, **briefly(scheme, y))
     for name in TABLES:
         pd.testing.assert_frame_equal(getattr(rebuilt, name), getattr(direct, name))
 
@@ -245,7 +252,7 @@ def test_bad_input_is_refused_and_not_counted_as_failure(make_cohort):
             run(*arguments)
 
 
-@pytest.mark.parametrize("scheme", SCHEMES)
+@pytest.mark.parametrize("scheme", [name for name in SCHEMES if name != "study"])  # which has its own
 def test_intervals_rarely_find_signal_in_noise(scheme):
     """Differences of class means, scored by AUC: plain Nadeau-Bengio intervals fail this under "cv"."""
     rng, y = np.random.default_rng(0), np.arange(60) < 30
