@@ -108,7 +108,7 @@ def main() -> None:
     for label, part in (("n = 200", rows[rows["n"] == 200]), ("n < 200", rows[rows["n"] < 200])):
         cells = part.groupby(["method", *Scenario._fields])[measures]
         means, variances = cells.mean().groupby("method"), (cells.sem() ** 2).groupby("method")
-        table = means.mean().join(variances.sum() ** 0.5 / variances.count(), rsuffix=" se")
+        table = means.mean().join((variances.sum() ** 0.5 / variances.count()).add_suffix(" se"))
         print(f"\nMeans over the scenarios with {label}\n{table.round(3).to_string()}")
 
 
