@@ -4,8 +4,10 @@ Times are CPU seconds. A method is stopped at twice the target, and the costlies
 """
 
 import argparse
+import json
 import multiprocessing
 import signal
+import sys
 import time
 import warnings
 from functools import partial
@@ -101,18 +103,22 @@ def main(problems: int, seed: int, methods: list[str]) -> None:
     X, y = synthetic(40, 400, seed=0)
     for (family, _), make in METHODS.items():
         make(unpenalized=[0]).fit(X, y["event"] if family == "logistic" else y)
-    drawn = (Problem.draw(seed, number) for number in range(problems))
-    table = pd.DataFrame([measure(one) for one in drawn if one.method.startswith(tuple(methods) or "")])
+    rows = []
+    for problem in (Problem.draw(seed, number) for number in range(problems)):
+        if problem.method.startswith(tuple(methods) or ""):
+            rows.append(measure(problem))
+            print(json.dumps(rows[-1]), file=sys.stderr, flush=True)  # so that a stopped run is not lost
+    table = pd.DataFrame(rows)
     table["missed"] = (table["lassos"] > WITHIN) & (table["seconds"] > QUICK)
     by_method = table.groupby("method").agg(
         problems=("n", "size"), missed=("missed", "sum"), median=("lassos", "median"), worst=("lassos", "max")
     )
     print(by_method.round(1).to_string())
-    for title, rows in (
+    for title, listed in (
         ("Misses", table[table["missed"]]),
         ("The slowest Lassos", table.nlargest(8, "lasso")),
     ):
-        print(f"\n{title}\n{rows.sort_values('seconds').round(2).to_string(index=False)}")
+        print(f"\n{title}\n{listed.sort_values('seconds').round(2).to_string(index=False)}")
 
 
 if __name__ == "__main__":
