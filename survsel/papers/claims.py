@@ -57,7 +57,7 @@ class Estimate(NamedTuple):
 
     def proportion(self) -> str:
         """``0.63 (0.15 to 1.00)``, for an interval too wide to stay between 0 and 1 by itself."""
-        return f"{number(self.value)} ({number(max(self.low, 0))} to {number(min(self.high, 1))})"
+        return f"{number(self.value)} ({number(max(self.low, 0.0))} to {number(min(self.high, 1.0))})"
 
     def side(self, above: str, below: str, neither: str) -> str:
         """One of three phrases, by where the whole interval lies from zero."""

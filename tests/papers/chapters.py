@@ -23,6 +23,7 @@ def execute(chapter, given=None, **settings):
     shown, figures = [], 0
     variables = {"display": shown.append, **(given or {})}
     plt.switch_backend("agg")
+    plt.close("all")  # an earlier test's figures are not the chapter's
     html = pd.option_context("display.notebook_repr_html", True)
     with plt.rc_context(), html, warnings.catch_warnings():
         for cell in cells:
