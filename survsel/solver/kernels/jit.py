@@ -13,11 +13,11 @@ import numpy as np
 from numba.core.caching import FunctionCache
 from platformdirs import user_cache_dir
 
-from survsel.solver.kernels.short_loops import ShortLoopCompiler
+from survsel.solver.kernels.compiler import KernelCompiler
 
 ZERO: Any = np.intp(0)  # a literal 0 as an argument would compile the callee a second time
 _config: Any = numba.config  # Numba's annotations leave out what is used here
-_njit: Any = partial(numba.njit, pipeline_class=ShortLoopCompiler)
+_njit: Any = partial(numba.njit, pipeline_class=KernelCompiler)
 
 # Sums may be reordered, so that they vectorise, but infinities and NaN keep their meaning.
 # Kernels never allocate, which spares them reference counting.
