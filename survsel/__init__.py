@@ -2,7 +2,7 @@
 
 import lazy_loader
 
-__version__ = "0.1.0"
+__version__ = "0.2.0.dev0"
 
 # The public names are listed in __init__.pyi, where type checkers and editors see them. Each is imported on
 # first use, so that `survsel --help` and a single fit pay only for what they need.
