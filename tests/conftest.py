@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -14,3 +15,8 @@ def test_data():
     if "SURVSEL_TEST_DATA" not in os.environ:
         pytest.skip("SURVSEL_TEST_DATA does not name the folder of third-party test data")
     return Path(os.environ["SURVSEL_TEST_DATA"]).resolve()
+
+
+def pytest_configure():
+    # A shell's background job starts with Ctrl-C ignored, and some tests press it.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
