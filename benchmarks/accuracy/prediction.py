@@ -120,11 +120,9 @@ def _peers(name: str, X: np.ndarray, y: np.ndarray) -> Predictions:
         found: Predictions = {"Coxnet": [], "Coxnet, at most 20 genes": [], "Random survival forest": []}
         for train, test in folds(y["event"]):
             coxnet, forest = Coxnet().fit(X[train], y[train]), Forest().fit(X[train], y[train])
-            found["Coxnet"].append(_predict(coxnet, X[test], y, np.count_nonzero(coxnet.coef_)))
+            found["Coxnet"].append(_predict(coxnet, X[test], y, len(coxnet.signature_)))
             coxnet.limit(20)
-            found["Coxnet, at most 20 genes"].append(
-                _predict(coxnet, X[test], y, np.count_nonzero(coxnet.coef_))
-            )
+            found["Coxnet, at most 20 genes"].append(_predict(coxnet, X[test], y, len(coxnet.signature_)))
             found["Random survival forest"].append(_predict(forest, X[test], y, X.shape[1]))
         PEERS_FOLDER.mkdir(parents=True, exist_ok=True)
         file.write_bytes(pickle.dumps(found))
