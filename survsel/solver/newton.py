@@ -13,6 +13,15 @@ from survsel.solver.kernels.block import (
     load_fit,
     save_fit,
 )
+from survsel.solver.kernels.inverse import (
+    add_to_diagonal,
+    add_to_inverse,
+    bfgs_update,
+    hold_at_zero,
+    invert_hessian,
+    remove_held,
+    times_inverse,
+)
 from survsel.solver.kernels.jit import ZERO, inlined, inner, kernel
 from survsel.solver.kernels.jumps import drop_thresholded, jump
 from survsel.solver.kernels.linalg import add_multiple, copy
@@ -20,9 +29,12 @@ from survsel.solver.kernels.losses import Loss, is_no_worse
 from survsel.solver.kernels.objective import Problem, penalize, update_scores
 from survsel.solver.kernels.working_set import (
     BETA,
+    CORRECTIONS,
+    FACTOR,
     LAST_SCORE,
     OLD_BETA,
     OLD_SCORE,
+    PANEL_ROWS,
     PENALIZED_SCORE,
     PENALTY_CURVATURE,
     PENALTY_SCALE,
@@ -34,15 +46,9 @@ from survsel.solver.kernels.working_set import (
     STEP,
     TREND,
     WorkingSet,
-    add_to_diagonal,
-    add_to_inverse,
-    bfgs_update,
     gather_active,
-    invert_hessian,
     move_to_beta,
-    remove_from_inverse,
     swap,
-    times_inverse,
 )
 from survsel.solver.penalties import ELASTIC_NET, entry_scores, terms
 
@@ -243,7 +249,7 @@ def _activate(work: WorkingSet, n_active: int, problem: Problem, extrapolation: 
 @inner
 def _newton_step(work: WorkingSet, n_active: int, problem: Problem, step_length: float) -> int:
     """Move the coefficients. A gene that reaches zero on the way leaves, and the rest go on without it."""
-    genes, inverse = work.genes, work.inverse
+    genes, n_held = work.genes, ZERO
     beta, sign, step = genes[BETA], genes[SIGN], genes[STEP]
     copy(beta[:n_active], genes[OLD_BETA])
     copy(genes[SCORE, :n_active], genes[OLD_SCORE])
@@ -256,11 +262,12 @@ def _newton_step(work: WorkingSet, n_active: int, problem: Problem, step_length:
                 leaving, fraction = j, max(-beta[j] / step[j], 0.0)
         add_multiple(beta[:n_active], fraction, step)
         if leaving < 0:
-            return n_active
-        beta[leaving], step_length = 0.0, step_length - fraction
-        add_multiple(step[:n_active], -step[leaving] / inverse[leaving, leaving], inverse[leaving])
-        remove_from_inverse(work, n_active, leaving)
-        n_active -= 1
+            return remove_held(work, n_active, n_held) if n_held else n_active
+        hold_at_zero(work, n_active, leaving, n_held)
+        add_multiple(step[:n_active], step[leaving] * genes[FACTOR, n_held], genes[CORRECTIONS + n_held])
+        step_length, n_held = step_length - fraction, n_held + 1
+        if n_held == PANEL_ROWS:
+            n_active, n_held = remove_held(work, n_active, n_held), ZERO
 
 
 @inlined

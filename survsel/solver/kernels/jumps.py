@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from survsel.solver.kernels.inverse import add_to_inverse, hold_at_zero, remove_held
 from survsel.solver.kernels.jit import ZERO, inlined, inner
 from survsel.solver.kernels.linalg import copy
 from survsel.solver.kernels.objective import Problem, penalize, update_scores
@@ -17,9 +18,7 @@ from survsel.solver.kernels.working_set import (
     SCORE_SCALE,
     SIGN,
     WorkingSet,
-    add_to_inverse,
     move_to_beta,
-    remove_from_inverse,
     swap,
 )
 from survsel.solver.penalties import terms, threshold
@@ -94,7 +93,8 @@ def jump(work: WorkingSet, n_active: int, problem: Problem, value: float) -> tup
         genes[PENALTY_CURVATURE, j] = 0.0
         add_to_inverse(work, n_active, new_n_active)
     elif beta == 0:
-        remove_from_inverse(work, n_active, j)
+        hold_at_zero(work, n_active, j, ZERO)
+        remove_held(work, n_active, ZERO + 1)
         new_n_active -= 1
     update_scores(work, ZERO, new_n_active)
     return True, new_n_active, new_value

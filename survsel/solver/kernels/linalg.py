@@ -15,6 +15,7 @@ from survsel.solver.kernels.jit import inner
 
 ALIGNMENT = 8  # doubles in a cache line
 _CHUNK = 640  # doubles of a row that a tile takes at once, so that its rows stay in cache
+_ROWS_AT_ONCE = 16  # likewise, of whole rows
 
 
 def aligned(*shape: int) -> np.ndarray:
@@ -91,6 +92,18 @@ def combine(matrix: np.ndarray, rows: np.ndarray, weights: np.ndarray, out: np.n
     for i in range(len(out)):
         out[i] = 0.0
     add_combination(matrix, rows, weights, out)
+
+
+@inner
+def combine_each(matrix: np.ndarray, rows: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
+    """`combine` for each row of `out`, with its row of `weights`, reading the matrix only once."""
+    for start in range(0, len(rows), _ROWS_AT_ONCE):
+        some = rows[start : start + _ROWS_AT_ONCE]
+        for m in range(len(out)):
+            if start:
+                add_combination(matrix, some, weights[m, start:], out[m])
+            else:
+                combine(matrix, some, weights[m], out[m])
 
 
 @inner
