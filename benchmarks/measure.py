@@ -27,11 +27,11 @@ def best_time(run: Callable[[], Any]) -> tuple[float, Any]:
 class Optimality:
     """The elastic net's optimality conditions on z-scored genes, with time in units of its mean."""
 
-    def __init__(self, model: str, X: np.ndarray, y: np.ndarray) -> None:
+    def __init__(self, model: str, X: np.ndarray, y: np.ndarray, ties: str = "breslow") -> None:
         self.X, self.event, self.model = X, y["event"], model
         outcome, event, weight = unpack(y), y["event"], np.ones(len(y))
         self.family = {
-            "cox": Cox(outcome, weight, "breslow"),
+            "cox": Cox(outcome, weight, ties),
             "additive": Additive(outcome, weight),
             "logistic": Logistic(event, weight),
         }[model]

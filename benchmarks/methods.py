@@ -45,21 +45,24 @@ COX_PEERS = ("adelie", "scikit-survival", "glmnet", "skglm")
 class Job(NamedTuple):
     model: str
     peers: tuple[str, ...]
-    target: float  # at the usual size; elsewhere it is 2
+    target: float  # at the usual size
     tuned: bool = True
     penalty: Any = ss.Lasso()
+    ties: str = "breslow"  # every peer has Breslow's; glmnet and adelie are also run with Efron's
 
 
 JOBS = {
     "single-gene": Job("single-gene", ("survival",), 20),
-    "cox-lasso-path": Job("cox", COX_PEERS, 2, False),
-    "cox-enet-path": Job("cox", COX_PEERS, 2, False, ss.ElasticNet()),
-    "cox-lasso": Job("cox", COX_PEERS, 10),
-    "cox-enet": Job("cox", COX_PEERS, 10, True, ss.ElasticNet()),
-    "logistic-lasso-path": Job("logistic", ("adelie", "glmnet"), 2, False),
-    "logistic-lasso": Job("logistic", ("adelie", "glmnet"), 5),
-    "additive-lasso-path": Job("additive", ("ahaz",), 2, False),
-    "additive-lasso": Job("additive", ("ahaz",), 5),
+    "cox-lasso-path": Job("cox", COX_PEERS, 3, False),
+    "cox-enet-path": Job("cox", COX_PEERS, 3, False, ss.ElasticNet()),
+    "cox-lasso": Job("cox", COX_PEERS, 20),
+    "cox-enet": Job("cox", COX_PEERS, 20, True, ss.ElasticNet()),
+    "cox-lasso-efron-path": Job("cox", ("adelie", "glmnet"), 3, False, ties="efron"),
+    "cox-lasso-efron": Job("cox", ("adelie", "glmnet"), 20, ties="efron"),
+    "logistic-lasso-path": Job("logistic", ("adelie", "glmnet"), 3, False),
+    "logistic-lasso": Job("logistic", ("adelie", "glmnet"), 20),
+    "additive-lasso-path": Job("additive", ("ahaz",), 3, False),
+    "additive-lasso": Job("additive", ("ahaz",), 20),
     "cox-scad": Job("cox", ("ncvreg",), 20, True, ss.Scad()),
     "cox-mcp": Job("cox", ("ncvreg",), 20, True, ss.Mcp()),
     "coxboost": Job("coxboost", ("CoxBoost",), 30),
@@ -77,6 +80,7 @@ def compare(job: Job, X: np.ndarray, y: np.ndarray, fold: np.ndarray, folder: Pa
         "p": X.shape[1],
         "fold": fold + 1,
         "n_candidates": 50,
+        "ties": job.ties,
     }
     request |= {"time": y["time"], "event": y["event"] * 1}
     request |= {"entry": y["entry"]} if "entry" in designs_of(y) else {}
@@ -87,6 +91,8 @@ def compare(job: Job, X: np.ndarray, y: np.ndarray, fold: np.ndarray, folder: Pa
             MODELS[job.model](job.penalty, cv=splits),
             y["event"] if job.model == "logistic" else y,
         )
+        if job.model == "cox":
+            model.set_params(ties=job.ties)
         seconds, fit = best_time(lambda: (model.fit if job.tuned else model.path)(X, outcome))
         lams = grid_of(model, X, outcome) if job.tuned else fit.lams
         ours = (
@@ -94,7 +100,7 @@ def compare(job: Job, X: np.ndarray, y: np.ndarray, fold: np.ndarray, folder: Pa
             if job.tuned
             else dict(list(enumerate(fit.coef))[::-11])
         )
-        check, l1_ratio = Optimality(job.model, X, y), job.penalty.shapes[0]
+        check, l1_ratio = Optimality(job.model, X, y, job.ties), job.penalty.shapes[0]
         request |= {"lams": lams, "l1_ratio": l1_ratio, "penalty": type(job.penalty).__name__.upper()}
         request |= {"gene_weights": check.gene_weights} if job.model == "additive" else {}
 
@@ -222,7 +228,7 @@ def main(data: list[str], jobs: list[str], headroom: float = 1.5) -> None:
                     continue  # neither sees ties here
                 if job.model == "additive":  # ahaz refuses ties
                     outcome["time"] *= 1 + 1e-7 * np.random.default_rng(0).uniform(-1, 1, len(y))
-                target = job.target if usual else 2
+                target = job.target if usual else 2 if job.tuned else 2.5
                 row = compare(job, X, outcome, fold, Path(folder), headroom * target)
                 print(f"| {name} | {label} | {row} | {target} |", flush=True)
     installed = {peer: peers.start(peer) for label in jobs if label in JOBS for peer in JOBS[label].peers}

@@ -20,7 +20,7 @@ def beside_glmnet(X: np.ndarray, y: np.ndarray) -> None:
     fold = np.random.default_rng(0).permutation(len(y)) % 10
     splits = list(PredefinedSplit(fold).split())
     job = {"model": "cox", "tuned": True, "n": len(X), "p": X.shape[1], "fold": fold + 1}
-    job |= {"time": y["time"], "event": y["event"] * 1}
+    job |= {"time": y["time"], "event": y["event"] * 1, "ties": "breslow"}
     ridge, panel = ss.PenalizedCox(ss.Ridge(), ties="breslow", cv=splits), ss.CoxPanel(cv=splits)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)

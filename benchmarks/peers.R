@@ -25,7 +25,7 @@ run <- function(job, x) {
     return(if (job$model == "marsa") marsa(x, y, tests, job$n_candidates) else tests["coef", ])
   }
   if (peer == "glmnet") {
-    own <- if (job$model == "cox") list(y = y, family = "cox", cox.ties = "breslow") else list(y = job$event, family = "binomial")
+    own <- if (job$model == "cox") list(y = y, family = "cox", cox.ties = job$ties) else list(y = job$event, family = "binomial")
     settings <- c(list(x = quote(x), alpha = job$l1_ratio, lambda = job$lams), own)
     return(if (job$tuned) do.call("cv.glmnet", c(settings, list(foldid = job$fold)))$glmnet.fit$beta else do.call("glmnet", settings)$beta)
   }

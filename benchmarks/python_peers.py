@@ -17,7 +17,7 @@ def adelie(job, X, times, event, entry, stratum):
     cox = job["model"] == "cox"
     strata = stratum.astype(int)
     loss = (
-        ad.glm.cox(entry, times, event, strata=strata, tie_method="breslow")
+        ad.glm.cox(entry, times, event, strata=strata, tie_method=job["ties"])
         if cox
         else ad.glm.binomial(event)
     )
