@@ -64,7 +64,7 @@ def answer(path_of, folder, job, X):
 def main(peer):
     warnings.simplefilter("ignore")
     path_of, rng = globals()[peer.replace("-", "_")], np.random.default_rng(0)
-    warm_up = {"model": "cox", "lams": [0.1, 0.05], "l1_ratio": 1.0}
+    warm_up = {"model": "cox", "lams": [0.1, 0.05], "l1_ratio": 1.0, "ties": "breslow"}
     path_of(warm_up, rng.normal(size=(9, 30)).T, rng.random(30), np.ones(30), *np.zeros((2, 30)))
     print(version(peer), flush=True)
     for line in sys.stdin:

@@ -61,7 +61,7 @@ def _as_the_model_scores(model: Any, terms: pd.DataFrame) -> pd.DataFrame:
     first = _steps(model)[0]
     is_positional = hasattr(first, "n_features_in_") and not hasattr(first, "feature_names_in_")
     names = _input_names(first) if hasattr(first, "n_features_in_") else _final_names(model)
-    if not terms.index.isin(names.astype(str)).all():
+    if len(terms.index.difference(names.astype(str))):
         raise _not_reproducible(model)
 
     def as_input(patients: pd.DataFrame) -> Any:

@@ -36,7 +36,7 @@ def _id_hashes(salt: str, ids: Iterable[object]) -> list[str]:
 def profile_hashes(salt: str, X: pd.DataFrame, terms: pd.DataFrame) -> list[str]:
     """Of each patient's values for the first genes. Blank where too few values differ to mark a patient."""
     genes = terms.index[terms["role"] != "covariate"][:PROFILE_GENES]
-    if not genes.isin(X.columns).all():
+    if len(genes.difference(X.columns)):
         return [""] * len(X)
     profiles = ([f"{value:z.4g}" for value in row] for row in X[genes].to_numpy(float))
     return [_hash(salt, " ".join(row)) if len(set(row)) >= FEWEST_PROFILE_VALUES else "" for row in profiles]
