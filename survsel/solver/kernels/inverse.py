@@ -6,7 +6,7 @@ them when one leaves, is corrected by BFGS after a step, and is now and then com
 
 import numpy as np
 
-from survsel.solver.kernels.jit import ZERO, inlined, inner
+from survsel.solver.kernels.jit import ZERO, inlined, inner, scalar
 from survsel.solver.kernels.linalg import (
     add_combination,
     add_multiple,
@@ -17,6 +17,7 @@ from survsel.solver.kernels.linalg import (
     dot,
     factorize,
     invert_factorized,
+    multiply,
 )
 from survsel.solver.kernels.losses import hessian_product
 from survsel.solver.kernels.working_set import (
@@ -64,6 +65,12 @@ def times_inverse(work: WorkingSet, n_active: int, vector: np.ndarray, out: np.n
     combine(work.inverse, work.labels[COUNTING, :n_active], vector, out[: (n_active + 7) // 8 * 8])
 
 
+@scalar
+def _repays_blas(n_active: int, count: int) -> bool:
+    """BLAS first copies its factors, which only several rows of a large product repay."""
+    return count >= 6 and n_active >= 64
+
+
 @inner
 def correct_inverse(work: WorkingSet, n_active: int, count: int) -> None:
     """Add factor * r r' to the inverse, for each of the first `count` CORRECTIONS, in one pass over it.
@@ -71,6 +78,14 @@ def correct_inverse(work: WorkingSet, n_active: int, count: int) -> None:
     Whole cache lines are written, and the excess is unused.
     """
     corrections, factors, weights = work.genes[CORRECTIONS:], work.genes[FACTOR], work.genes[SPARE]
+    if _repays_blas(n_active, count):  # genes enter or leave, never both, so the factors have one sign
+        for m in range(count):
+            root = np.sqrt(abs(factors[m]))
+            for j in range(n_active):
+                corrections[m, j] *= root
+        weights[0], weights[1], rows = np.sign(factors[0]), 1.0, corrections[:count]
+        multiply(rows, True, rows, work.inverse[:n_active], n_active, weights, work.labels[LAPACK])
+        return
     width = (n_active + 7) // 8 * 8
     for m in range(count):
         for j in range(n_active, width):
@@ -79,6 +94,25 @@ def correct_inverse(work: WorkingSet, n_active: int, count: int) -> None:
         for m in range(count):
             weights[m] = factors[m] * corrections[m, j]
         add_combination(corrections, work.labels[COUNTING, :count], weights, work.inverse[j, :width])
+
+
+@inlined
+def _regress_on_active(work: WorkingSet, first: int, last: int) -> None:
+    """Multiply the Hessian's new rows by the inverse so far, into CORRECTIONS."""
+    inverse, out, factors = work.inverse, work.genes[CORRECTIONS:], work.genes[SPARE]
+    if _repays_blas(first, last - first):
+        factors[0], factors[1] = 1.0, 0.0
+        multiply(
+            inverse[first:last],
+            False,
+            inverse[:first],
+            out[: last - first],
+            first,
+            factors,
+            work.labels[LAPACK],
+        )
+    else:
+        cross_dots(inverse, work.labels[COUNTING, :first], inverse[first:last], first, out)
 
 
 @inner
@@ -94,7 +128,7 @@ def add_to_inverse(work: WorkingSet, n_active: int, new_n_active: int) -> None:
         last, has_etas = min(first + PANEL_ROWS, new_n_active), False
         rows = work.labels[COLUMN_ROW, :last]
         hessian_rows(work, first, last)
-        cross_dots(inverse, work.labels[COUNTING, :first], inverse[first:last], first, regressions)
+        _regress_on_active(work, first, last)
         for j in range(first, last):
             for i in range(first, last):
                 regressions[j - first, i] = -1.0 if i == j else 0.0

@@ -136,15 +136,38 @@ def copy_rows(source: np.ndarray, target: np.ndarray) -> None:
         copy(source[row], target[row])
 
 
-def _lapack(name: str, n_arguments: int) -> Any:
-    """A routine of SciPy's LAPACK, linked by name so that its callers can be cached."""
-    address = get_cython_function_address("scipy.linalg.cython_lapack", name)
+def _lapack(name: str, n_arguments: int, library: str = "lapack") -> Any:
+    """A routine of SciPy's LAPACK or BLAS, linked by name so that its callers can be cached."""
+    address = get_cython_function_address(f"scipy.linalg.cython_{library}", name)
     llvmlite.binding.add_symbol(f"survsel_{name}", address)
     return types.ExternalFunction(f"survsel_{name}", types.void(*[types.uintp] * n_arguments))
 
 
 _potrf, _potri, _potrs = _lapack("dpotrf", 5), _lapack("dpotri", 5), _lapack("dpotrs", 8)
+_gemm = _lapack("dgemm", 13, "blas")
 _UPPER = ord("U")  # Fortran's upper triangle is our lower one
+_AS_GIVEN, _TRANSPOSED = ord("N"), ord("T")
+
+
+@inner
+def multiply(
+    a: np.ndarray,
+    transpose_a: bool,
+    b: np.ndarray,
+    out: np.ndarray,
+    width: int,
+    factors: np.ndarray,
+    integers: np.ndarray,
+) -> None:
+    """out = factors[0] * a b + factors[1] * out, in the first `width` columns. It needs eight `integers`."""
+    integers[0], integers[1] = _AS_GIVEN, _TRANSPOSED if transpose_a else _AS_GIVEN
+    integers[2], integers[3], integers[4] = width, len(out), len(b)
+    integers[5], integers[6], integers[7] = b.shape[1], a.shape[1], out.shape[1]
+    at, scale = integers.ctypes.data, factors.ctypes.data
+    _gemm(
+        at, at + 4, at + 8, at + 12, at + 16, scale, b.ctypes.data, at + 20,
+        a.ctypes.data, at + 24, scale + 8, out.ctypes.data, at + 28,
+    )  # fmt: skip
 
 
 @inner
