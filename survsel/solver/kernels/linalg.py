@@ -57,7 +57,7 @@ def dots(matrix: np.ndarray, rows: np.ndarray, vector: np.ndarray, out: np.ndarr
 def cross_dots(
     matrix: np.ndarray, rows: np.ndarray, vectors: np.ndarray, length: int, out: np.ndarray
 ) -> None:
-    """out[m, j] = matrix[rows[j], :length] . vectors[m], in 4 x 4 tiles that stay in registers."""
+    """out[m, j] = matrix[rows[j], :length] . vectors[m], in 3 x 4 tiles that stay in 16 registers."""
     last, last_vector = len(rows) - 1, len(vectors) - 1
     if last_vector == 0:
         dots(matrix, rows, vectors[0, :length], out[0])
@@ -66,24 +66,22 @@ def cross_dots(
         for j0 in range(0, len(rows), 4):
             j1, j2, j3 = min(j0 + 1, last), min(j0 + 2, last), min(j0 + 3, last)
             a, b, c, d = matrix[rows[j0]], matrix[rows[j1]], matrix[rows[j2]], matrix[rows[j3]]
-            for m0 in range(0, len(vectors), 4):
-                m1, m2, m3 = min(m0 + 1, last_vector), min(m0 + 2, last_vector), min(m0 + 3, last_vector)
-                u, v, w, x = vectors[m0], vectors[m1], vectors[m2], vectors[m3]
-                ua = ub = uc = ud = va = vb = vc = vd = wa = wb = wc = wd = xa = xb = xc = xd = 0.0
+            for m0 in range(0, len(vectors), 3):
+                m1, m2 = min(m0 + 1, last_vector), min(m0 + 2, last_vector)
+                u, v, w = vectors[m0], vectors[m1], vectors[m2]
+                ua = ub = uc = ud = va = vb = vc = vd = wa = wb = wc = wd = 0.0
                 if start:
                     ua, ub, uc, ud = out[m0, j0], out[m0, j1], out[m0, j2], out[m0, j3]
                     va, vb, vc, vd = out[m1, j0], out[m1, j1], out[m1, j2], out[m1, j3]
                     wa, wb, wc, wd = out[m2, j0], out[m2, j1], out[m2, j2], out[m2, j3]
-                    xa, xb, xc, xd = out[m3, j0], out[m3, j1], out[m3, j2], out[m3, j3]
                 for i in range(np.uintp(start), np.uintp(min(start + _CHUNK, length))):
-                    ua, ub, uc, ud = ua + u[i] * a[i], ub + u[i] * b[i], uc + u[i] * c[i], ud + u[i] * d[i]
-                    va, vb, vc, vd = va + v[i] * a[i], vb + v[i] * b[i], vc + v[i] * c[i], vd + v[i] * d[i]
-                    wa, wb, wc, wd = wa + w[i] * a[i], wb + w[i] * b[i], wc + w[i] * c[i], wd + w[i] * d[i]
-                    xa, xb, xc, xd = xa + x[i] * a[i], xb + x[i] * b[i], xc + x[i] * c[i], xd + x[i] * d[i]
+                    ua, va, wa = ua + u[i] * a[i], va + v[i] * a[i], wa + w[i] * a[i]
+                    ub, vb, wb = ub + u[i] * b[i], vb + v[i] * b[i], wb + w[i] * b[i]
+                    uc, vc, wc = uc + u[i] * c[i], vc + v[i] * c[i], wc + w[i] * c[i]
+                    ud, vd, wd = ud + u[i] * d[i], vd + v[i] * d[i], wd + w[i] * d[i]
                 out[m0, j0], out[m0, j1], out[m0, j2], out[m0, j3] = ua, ub, uc, ud
                 out[m1, j0], out[m1, j1], out[m1, j2], out[m1, j3] = va, vb, vc, vd
                 out[m2, j0], out[m2, j1], out[m2, j2], out[m2, j3] = wa, wb, wc, wd
-                out[m3, j0], out[m3, j1], out[m3, j2], out[m3, j3] = xa, xb, xc, xd
 
 
 @inner

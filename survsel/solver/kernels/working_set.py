@@ -31,7 +31,7 @@ FACTOR, CORRECTIONS = 19, 20  # changes to the inverse, for the genes that enter
 
 # The rows of `labels`: a candidate's row of `columns`; its place as given; 0, 1, 2, ...; LAPACK's arguments.
 COLUMN_ROW, GIVEN_PLACE, COUNTING, LAPACK = range(4)
-PANEL, PANEL_ROWS = SCRATCH + 1, 32  # where in `state` Hessian products are kept, and how many
+PANEL, PANEL_ROWS = SCRATCH + 1, 36  # where in `state` Hessian products are kept, and how many
 _CACHED = 100_000  # doubles that stay in the processor's cache
 
 
@@ -95,7 +95,7 @@ def move_to_beta(work: WorkingSet, n_active: int) -> float:
 def hessian_rows(work: WorkingSet, start: int, stop: int) -> None:
     """Write rows start to stop of the loss's Hessian, up to the diagonal, where the inverse is kept."""
     # Few rows at a time waste less work above the diagonal. Many pass less often over uncached columns.
-    height = 4 if stop * work.columns.shape[1] < _CACHED else PANEL_ROWS
+    height = 6 if stop * work.columns.shape[1] < _CACHED else PANEL_ROWS
     for first in range(start, stop, height):
         last = min(first + height, stop)
         for j in range(first, last):
