@@ -11,7 +11,6 @@ from survsel.solver.kernels.linalg import (
     add_combination,
     add_multiple,
     combine,
-    combine_each,
     copy,
     cross_dots,
     dot,
@@ -115,6 +114,19 @@ def _regress_on_active(work: WorkingSet, first: int, last: int) -> None:
         cross_dots(inverse, work.labels[COUNTING, :first], inverse[first:last], first, out)
 
 
+@inlined
+def _etas_of_regressions(work: WorkingSet, n_genes: int, count: int) -> None:
+    """Combine the columns by each of the first `count` CORRECTIONS, into PANEL. They are read only once."""
+    etas, gathered = work.state[PANEL : PANEL + count], work.state[PANEL + PANEL_ROWS :]
+    factors = work.genes[SPARE]
+    for start in range(0, n_genes, PANEL_ROWS):
+        size = min(PANEL_ROWS, n_genes - start)
+        for j in range(size):
+            copy(work.columns[work.labels[COLUMN_ROW, start + j]], gathered[j])
+        factors[0], factors[1], weights = 1.0, min(start, 1), work.genes[CORRECTIONS:, start:]
+        multiply(weights, False, gathered[:size], etas, etas.shape[1], factors, work.labels[LAPACK])
+
+
 @inner
 def add_to_inverse(work: WorkingSet, n_active: int, new_n_active: int) -> None:
     """Extend the inverse to the newly active genes: a block inverse by the Schur complement.
@@ -126,7 +138,6 @@ def add_to_inverse(work: WorkingSet, n_active: int, new_n_active: int) -> None:
     regressions, precisions, etas = work.genes[CORRECTIONS:], work.genes[FACTOR], work.state[PANEL:]
     for first in range(n_active, new_n_active, PANEL_ROWS):
         last, has_etas = min(first + PANEL_ROWS, new_n_active), False
-        rows = work.labels[COLUMN_ROW, :last]
         hessian_rows(work, first, last)
         _regress_on_active(work, first, last)
         for j in range(first, last):
@@ -142,9 +153,11 @@ def add_to_inverse(work: WorkingSet, n_active: int, new_n_active: int) -> None:
             curvature = inverse[j, j] + penalty_curvature[j]
             unexplained = curvature - dot(r[:j], inverse[j])
             if unexplained < 0.1 * curvature:  # the lagging inverse may spoil so small a difference
-                if not has_etas:
-                    combine_each(work.columns, rows, regressions, etas[: last - first])
+                if not has_etas and _repays_blas(first, last - j):
+                    _etas_of_regressions(work, last, last - first)
                     has_etas = True
+                elif not has_etas:
+                    combine(work.columns, work.labels[COLUMN_ROW, : j + 1], r, eta)
                 hessian_product(work.kind, work.layout, work.state, eta, etas[PANEL_ROWS])
                 unexplained = dot(eta, etas[PANEL_ROWS])
                 for i in range(j + 1):

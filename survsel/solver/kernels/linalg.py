@@ -1,6 +1,6 @@
 """Products with chosen rows of a matrix, and LAPACK's Cholesky routines, for use inside kernels.
 
-BLAS would need the rows copied together first, which costs as much as the product.
+BLAS would need the rows copied together first, which costs as much as a product with a few vectors.
 """
 
 import math
@@ -15,7 +15,6 @@ from survsel.solver.kernels.jit import inner
 
 ALIGNMENT = 8  # doubles in a cache line
 _CHUNK = 640  # doubles of a row that a tile takes at once, so that its rows stay in cache
-_ROWS_AT_ONCE = 16  # likewise, of whole rows
 
 
 def aligned(*shape: int) -> np.ndarray:
@@ -93,18 +92,6 @@ def combine(matrix: np.ndarray, rows: np.ndarray, weights: np.ndarray, out: np.n
 
 
 @inner
-def combine_each(matrix: np.ndarray, rows: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
-    """`combine` for each row of `out`, with its row of `weights`, reading the matrix only once."""
-    for start in range(0, len(rows), _ROWS_AT_ONCE):
-        some = rows[start : start + _ROWS_AT_ONCE]
-        for m in range(len(out)):
-            if start:
-                add_combination(matrix, some, weights[m, start:], out[m])
-            else:
-                combine(matrix, some, weights[m], out[m])
-
-
-@inner
 def add_combination(matrix: np.ndarray, rows: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
     whole = len(rows) - len(rows) % 4
     for j in range(0, whole, 4):
@@ -160,7 +147,7 @@ def multiply(
     """out = factors[0] * a b + factors[1] * out, in the first `width` columns. It needs eight `integers`."""
     integers[0], integers[1] = _AS_GIVEN, _TRANSPOSED if transpose_a else _AS_GIVEN
     integers[2], integers[3], integers[4] = width, len(out), len(b)
-    integers[5], integers[6], integers[7] = b.shape[1], a.shape[1], out.shape[1]
+    integers[5], integers[6], integers[7] = b.strides[0] // 8, a.strides[0] // 8, out.strides[0] // 8
     at, scale = integers.ctypes.data, factors.ctypes.data
     _gemm(
         at, at + 4, at + 8, at + 12, at + 16, scale, b.ctypes.data, at + 20,

@@ -53,7 +53,7 @@ def new_working_set(loss: Loss, columns: np.ndarray, n_candidates: int) -> Worki
     return WorkingSet(
         loss.kind,
         loss.layout,
-        new_state(loss, PANEL_ROWS + 1),
+        new_state(loss, 2 * PANEL_ROWS),
         columns,
         labels,
         aligned(CORRECTIONS + PANEL_ROWS, room),
