@@ -118,11 +118,12 @@ def _solve(
     """
     genes, concave = work.genes, problem.kind != ELASTIC_NET
     all_scored, step_length, convex_until = True, 1.0, 0
+    second_look = 1 if concave else 2  # a convex path can wait, and then fewer genes enter in vain
     penalty, violation = penalize(genes, n_active, problem)
     for steps in range(_MAX_STEPS + problem.n_candidates):
-        # 1. Look for genes that should enter: at first, after one step, and when the active ones are optimal.
+        # 1. Look for genes that should enter: at first, soon after, and when the active ones are optimal.
         optimal = violation <= problem.tolerance
-        if not all_scored and (optimal or steps == 1):
+        if not all_scored and (optimal or steps == second_look):
             update_scores(work, n_active, problem.n_candidates)
             all_scored = True
         # At the first step, a score's trend along the path foretells who is about to enter.
