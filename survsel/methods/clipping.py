@@ -25,7 +25,7 @@ def percentile_bounds(X: np.ndarray, tails: Sequence[float]) -> list[Bounds]:
     last = len(X) - 1
     ranks = np.minimum(np.ceil(np.multiply(tails, last)).astype(int), max(last - 1, 0) // 2)
     lower, upper = np.empty((2, len(tails), X.shape[1]))
-    for genes in _blocks(X.shape[1]):
+    for genes in gene_blocks(X.shape[1]):
         ordered = X[:, genes].T.copy()
         ordered.sort(axis=1)
         lower[:, genes], upper[:, genes] = ordered[:, ranks].T, ordered[:, last - ranks].T
@@ -36,7 +36,7 @@ def clipped_z_scores(X: np.ndarray, bounds: Bounds) -> tuple[np.ndarray, np.ndar
     """The z-scores of the clipped columns in single precision, with their means and standard deviations."""
     z = np.empty_like(X, dtype=np.float32)
     mean, sd = np.empty((2, X.shape[1]))
-    for genes in _blocks(X.shape[1]):
+    for genes in gene_blocks(X.shape[1]):
         lower, upper = bounds.lower[genes], bounds.upper[genes]
         block = np.maximum(X[:, genes], lower)
         np.minimum(block, upper, out=block)
@@ -47,5 +47,6 @@ def clipped_z_scores(X: np.ndarray, bounds: Bounds) -> tuple[np.ndarray, np.ndar
     return z, mean, sd
 
 
-def _blocks(n_genes: int) -> Iterator[slice]:
-    return (slice(start, start + _BLOCK) for start in range(0, n_genes, _BLOCK))
+def gene_blocks(n_genes: int, size: int = _BLOCK) -> Iterator[slice]:
+    """The columns, so many at a time."""
+    return (slice(start, start + size) for start in range(0, n_genes, size))

@@ -19,6 +19,7 @@ from survsel.checks.inputs import check_genes, check_same_order, find_columns, l
 from survsel.checks.outcome import TooFewEventsError, is_survival
 from survsel.errors import RefusalError
 from survsel.methods.adjustment import Adjustment, TestedOutcome
+from survsel.methods.clipping import gene_blocks
 from survsel.methods.cox import PenalizedCox
 from survsel.methods.imputation import MeanImputer
 from survsel.methods.logistic import PenalizedLogistic
@@ -36,6 +37,7 @@ CLIP_AT, CLIP_PASSES = 2.5, 5  # standard deviations; each pass shrinks the one 
 MOST_REFITS = 40  # beyond this, groups of genes share a refit
 LEADER_ROUNDS, LEADERS_PER_ROUND = 5, 100  # a fixed number of leaders keeps the grouping linear in the genes
 REFERENCE_GENES = 1000  # a sample of genes that tells which others are co-expressed
+GENES_AT_ONCE = 4000  # which bounds the memory of the tests
 MAIN_WEIGHT = 0.95  # the share of the error rate that goes to the test that suits a gene
 FRAILTY = 0.5  # its variance; 0 gives the log-rank test, and 1 Peto and Peto's
 
@@ -71,18 +73,18 @@ def discover(X: Any, y: Any, covariates: Sequence[str | int] = (), random_state:
     estimator = PenalizedCox if is_survival(y) else PenalizedLogistic
     model = estimator(PENALTY, n_lams=40, lam_min_ratio=0.01, random_state=random_state)
     family = model._family(y, None)
-    genes, gene_names, clinical = _split_columns(X, covariates, len(y))
+    values, gene_names = _genes_then_covariates(X, covariates, len(y))
+    clinical = values[:, len(gene_names) :].copy()
     if family.n_informative(family.samples.weight) < FEWEST_EVENTS:
         raise TooFewEventsError(f"Testing genes needs at least {FEWEST_EVENTS} {family.fewest_needed}.")
     adjustment = Adjustment(np.hstack([clinical, entry]), strata)
-    tested = adjustment.apply(genes).any(axis=0) & (adjustment.degrees_of_freedom > 1)
+    tested = _prepare(values[:, : len(gene_names)], strata, adjustment) & (adjustment.degrees_of_freedom > 1)
     table = pd.DataFrame({"z": 0.0, "p_value": 1.0, "q_value": 1.0, "q_adjusted": 1.0}, index=gene_names)
     leader = np.arange(len(gene_names))
     if tested.any():
-        genes = genes[:, tested]
-        centre_within(strata, genes)
-        genes = adjustment.apply(_clip_outliers(genes))
-        residuals, refit = _residuals_of_refits(genes, clinical, y, model, family)
+        values = np.delete(values, np.flatnonzero(~tested), axis=1)
+        genes = values[:, : tested.sum()]
+        residuals, refit = _residuals_of_refits(values, tested.sum(), y, model, family)
         one_gene, adjusted = _test(genes, adjustment.apply(residuals.T).T, refit, adjustment)
         z, p_value = _combine(one_gene, adjusted, _are_coexpressed(genes, adjustment, random_state))
         q_values = false_discovery_control([p_value, two_sided(adjusted)], axis=1)
@@ -91,17 +93,28 @@ def discover(X: Any, y: Any, covariates: Sequence[str | int] = (), random_state:
     return table.assign(group=gene_names[leader])
 
 
-def _split_columns(
+def _genes_then_covariates(
     X: Any, covariates: Sequence[str | int], n_samples: int
-) -> tuple[np.ndarray, pd.Index, np.ndarray]:
-    """The genes, their names and the covariates, with missing values filled in."""
+) -> tuple[np.ndarray, pd.Index]:
+    """A copy of the columns in that order, with missing values filled in; and the genes' names."""
     values, names = check_genes(MeanImputer().fit_transform(X), n_samples)
     columns = labels(names, values.shape[1])
     kept = find_columns(covariates, names, len(columns), "covariates")
     if len(kept) == len(columns):
         raise RefusalError("Every column of X is a covariate, so there is no gene to test.")
     refuse_collinear(values[:, kept], columns[kept])
-    return np.delete(values, kept, axis=1), columns.delete(kept).rename("gene"), values[:, kept]
+    order = np.append(np.delete(np.arange(len(columns)), kept), kept)
+    return values[:, order], columns.delete(kept).rename("gene")
+
+
+def _prepare(genes: np.ndarray, strata: np.ndarray | None, adjustment: Adjustment) -> np.ndarray:
+    """Clip and adjust the genes, in place. Return whether anything of each is left to test."""
+    varies = np.empty(genes.shape[1], dtype=bool)
+    for some in gene_blocks(genes.shape[1]):
+        varies[some] = adjustment.apply(genes[:, some]).any(axis=0)
+        centre_within(strata, genes[:, some])
+        genes[:, some] = adjustment.apply(_clip_outliers(genes[:, some]))
+    return varies
 
 
 def _clip_outliers(genes: np.ndarray) -> np.ndarray:
@@ -115,14 +128,13 @@ def _clip_outliers(genes: np.ndarray) -> np.ndarray:
 
 
 def _residuals_of_refits(
-    genes: np.ndarray, clinical: np.ndarray, y: Any, model: PenalizedModel, family: Family
+    X: np.ndarray, n_genes: int, y: Any, model: PenalizedModel, family: Family
 ) -> tuple[np.ndarray, np.ndarray]:
     """A row of residuals for each refit of the tuned model, and for each gene the row that leaves it out.
 
     The first row is the whole model's, and the last is that of the covariates alone.
     """
-    n_genes = genes.shape[1]
-    X, covariates = np.hstack([genes, clinical]), n_genes + np.arange(clinical.shape[1])
+    genes, covariates = X[:, :n_genes], np.arange(n_genes, X.shape[1])
     model.set_params(unpenalized=covariates).fit(X, y)
     refit = _assign_refits(genes, model.coef_[:n_genes])
     left_out = np.zeros((refit.max() + 2, X.shape[1]), dtype=bool)
@@ -139,14 +151,18 @@ def _test(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each gene's z against the covariates alone, and against a model of the genes outside its group."""
 
-    def z_against(residual: np.ndarray, tested: np.ndarray) -> np.ndarray:
+    def z_against(residual: np.ndarray, which: np.ndarray) -> np.ndarray:
+        blocks = gene_blocks(len(which), GENES_AT_ONCE)
+        return np.concatenate([z_of_block(residual, genes[:, which[some]]) for some in blocks])
+
+    def z_of_block(residual: np.ndarray, tested: np.ndarray) -> np.ndarray:
         correlation = residual @ tested / np.sqrt(np.maximum(adjustment.variance_ratio(tested, residual), 1))
         return correlation_z(tested, residual, correlation, adjustment.degrees_of_freedom - 1)
 
     adjusted = np.empty(len(refit))
     for row in np.unique(refit):
-        adjusted[refit == row] = z_against(residuals[row], genes[:, refit == row])
-    return z_against(residuals[-1], genes), adjusted
+        adjusted[refit == row] = z_against(residuals[row], np.flatnonzero(refit == row))
+    return z_against(residuals[-1], np.arange(len(refit))), adjusted
 
 
 def _assign_refits(genes: np.ndarray, coef: np.ndarray) -> np.ndarray:
@@ -174,10 +190,12 @@ def _temper(martingale: np.ndarray, event: np.ndarray) -> np.ndarray:
 def _are_coexpressed(genes: np.ndarray, adjustment: Adjustment, random_state: Any) -> np.ndarray:
     """Whether each gene's mean squared correlation with the others is four standard errors above chance."""
     sample = check_random_state(random_state).permutation(genes.shape[1])[:REFERENCE_GENES]
-    single = genes.astype(np.float32)
-    correlation = single.T @ single[:, sample]
-    correlation[sample, np.arange(len(sample))] = 0
-    chi_squared = np.einsum("ij,ij->i", correlation, correlation) * adjustment.degrees_of_freedom
+    reference, squares = genes[:, sample].astype(np.float32), np.empty(genes.shape[1])
+    for some in gene_blocks(genes.shape[1], GENES_AT_ONCE):
+        correlation = genes[:, some].astype(np.float32).T @ reference
+        squares[some] = np.einsum("ij,ij->i", correlation, correlation)
+    squares[sample] -= 1  # a gene's correlation with itself
+    chi_squared = squares * adjustment.degrees_of_freedom
     return chi_squared > len(sample) + 4 * np.sqrt(2 * len(sample))
 
 

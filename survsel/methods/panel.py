@@ -221,7 +221,7 @@ def _average_ridge(data: Data, bounds: Bounds, folds: Folds) -> _Ridge:
 
 def _fit_lasso(lasso: PenalizedModel, data: Data, y: Any, bounds: Bounds, folds: Folds) -> np.ndarray:
     """Tune it on the same folds as ridge. Return the training patients' centred linear predictor."""
-    restore, clipped = data.family.samples.restore, np.clip(data.X, *bounds, dtype=data.X.dtype)
+    restore, clipped = data.family.samples.restore, clipped_z_scores(data.X, bounds)[0]
     splits = list(zip(restore(folds.train) > 0, restore(folds.test) > 0, strict=True))
     lasso.set_params(cv=splits, unpenalized=data.covariates).fit(clipped, y)
     return lasso._training_score(clipped)
