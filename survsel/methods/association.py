@@ -13,7 +13,7 @@ from survsel.checks.outcome import is_survival
 from survsel.errors import RefusalError
 from survsel.methods.adjustment import TestedOutcome
 from survsel.methods.base import likelihood_of
-from survsel.methods.clipping import clipped_z_scores, percentile_bounds
+from survsel.methods.clipping import GENES_AT_ONCE, clipped_z_scores, gene_blocks, percentile_bounds
 from survsel.methods.cox import PenalizedCox
 from survsel.methods.imputation import MeanImputer
 from survsel.methods.logistic import PenalizedLogistic
@@ -23,7 +23,6 @@ from survsel.solver.threads import one_thread
 
 _TAILS = (0.1, 0.0)  # genes are clipped at their 10th and 90th percentiles, unless that leaves a constant
 _PATIENTS_PER_BLOCK = 10
-_GENES_AT_ONCE = 2000
 _ECHO = 1e-8  # a gene that keeps less of its variance than this is a copy of the covariates
 
 
@@ -145,8 +144,8 @@ def _statistics(
     total, largest = np.zeros((2, len(residuals)))
     leverage = np.zeros(len(X))
     genes = np.delete(np.arange(X.shape[1]), covariates)
-    for some in np.array_split(genes, -(-len(genes) // _GENES_AT_ONCE)):
-        values = X[:, some]
+    for some in gene_blocks(len(genes), GENES_AT_ONCE):
+        values = X[:, genes[some]]
         centre_within(strata, values)
         clipped, whole = percentile_bounds(values, _TAILS)
         z = clipped_z_scores(values, clipped.or_where_flat(whole))[0]

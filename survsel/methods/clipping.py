@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 _BLOCK = 256  # genes at a time: a block stays in the cache, and X is never copied whole
+GENES_AT_ONCE = 2000  # for a matrix product: wide enough to be quick, and of bounded memory
 
 
 class Bounds(NamedTuple):

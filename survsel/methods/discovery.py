@@ -19,7 +19,7 @@ from survsel.checks.inputs import check_genes, check_same_order, find_columns, l
 from survsel.checks.outcome import TooFewEventsError, is_survival
 from survsel.errors import RefusalError
 from survsel.methods.adjustment import Adjustment, TestedOutcome
-from survsel.methods.clipping import gene_blocks
+from survsel.methods.clipping import GENES_AT_ONCE, gene_blocks
 from survsel.methods.cox import PenalizedCox
 from survsel.methods.imputation import MeanImputer
 from survsel.methods.logistic import PenalizedLogistic
@@ -37,7 +37,6 @@ CLIP_AT, CLIP_PASSES = 2.5, 5  # standard deviations; each pass shrinks the one 
 MOST_REFITS = 40  # beyond this, groups of genes share a refit
 LEADER_ROUNDS, LEADERS_PER_ROUND = 5, 100  # a fixed number of leaders keeps the grouping linear in the genes
 REFERENCE_GENES = 1000  # a sample of genes that tells which others are co-expressed
-GENES_AT_ONCE = 4000  # which bounds the memory of the tests
 MAIN_WEIGHT = 0.95  # the share of the error rate that goes to the test that suits a gene
 FRAILTY = 0.5  # its variance; 0 gives the log-rank test, and 1 Peto and Peto's
 

@@ -17,7 +17,7 @@ from scipy.special import expit, softmax
 from survsel.errors import RefusalError
 from survsel.methods.base import BinaryModel, LinearModel, SurvivalModel, describe_samples
 from survsel.methods.baseline_hazards import CoxBaseline
-from survsel.methods.clipping import Bounds, clipped_z_scores, percentile_bounds
+from survsel.methods.clipping import GENES_AT_ONCE, Bounds, clipped_z_scores, gene_blocks, percentile_bounds
 from survsel.methods.cox import PenalizedCox
 from survsel.methods.distillation import distil
 from survsel.methods.logistic import PenalizedLogistic
@@ -212,8 +212,10 @@ def _average_ridge(data: Data, bounds: Bounds, folds: Folds) -> _Ridge:
         losses.append(folds.criterion(np.arange(len(folds.train)), etas[1:], training_losses[1:]).sum())
     theta = softmax(-np.array(losses)) @ thetas
 
-    loadings = components.scores.T.astype(z.dtype) @ z
-    support = np.einsum("ij,ij->j", loadings, loadings).astype(float)
+    scores, support = components.scores.T.astype(z.dtype), np.empty(z.shape[1])
+    for genes in gene_blocks(len(support), GENES_AT_ONCE):
+        loadings = scores @ z[:, genes]
+        support[genes] = np.einsum("ij,ij->j", loadings, loadings)
     typical = np.median(support[support > 0]) if support.any() else 1.0
     coef = components.coefficients(theta)[1]
     return _Ridge(coef, theta @ components.columns, min(losses), np.maximum(support / typical, 0.1))
