@@ -179,3 +179,13 @@ def test_mub_does_not_depend_on_the_scale_of_the_weights(model):
     for weight in (0.01, 10):
         fit = bf.estimator(model, ss.Mub([4, 10]), cv=3).fit(X, bf.outcome(model, y), np.full(100, weight))
         assert_allclose(fit.coef_, expected, atol=1e-7)
+
+
+def test_a_coarse_path_on_which_many_genes_enter_and_leave_at_once_is_optimal():
+    penalty, (X, y) = ss.Lasso(), bf.synthetic(0, n=200, p=600)
+    path = bf.estimator("efron", penalty, n_lams=16, lam_min_ratio=0.02).path(X, y)
+    is_active = path.coef != 0
+    assert is_active[-1].sum() > 100
+    assert (is_active[:-1] & ~is_active[1:]).sum(axis=1).max() >= 6
+    for fit in list(zip(path.lams, path.coef, path.intercept, strict=True))[-3:]:
+        assert bf.optimality_residual("efron", penalty, X, y, *fit, None, (), True) < 1e-4
