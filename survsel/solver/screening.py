@@ -7,6 +7,7 @@ from survsel.solver.standardize import Design
 
 _SPARE = 96  # candidates beyond twice the active genes
 _COSTLY_FAILURE = 100  # active genes squared, per gene: beyond it, failed checks cost more than they save
+_MOST_UNSCREENED = 12_000  # genes. Room for their inverse Hessian is the square of this: 1.2 GB
 _SINGLE_PRECISION = 2e-6  # a bound on a product's error, relative to the norms of its factors
 _ROWS_PER_PRODUCT = 128  # enough for a fast matrix product, and no more memory
 
@@ -34,7 +35,7 @@ class Screen:
         if size > 3 * _SPARE:
             active = [np.flatnonzero(beta[fit, :-1] != 0) for fit in fits]
             n_active = max(map(len, active))
-            if n_active**2 < _COSTLY_FAILURE * size:
+            if n_active**2 < _COSTLY_FAILURE * size or size > _MOST_UNSCREENED:
                 size = max(self._spare + 2 * n_active, self._fewest_candidates[fits].max())
         if 1.5 * size >= len(penalized):  # checking the few others would cost more than including them
             return np.concatenate([unpenalized, penalized])[None].repeat(len(fits), axis=0)

@@ -9,6 +9,8 @@ from numpy.testing import assert_allclose
 import survsel as ss
 from survsel.solver import screening
 from survsel.solver.penalties import terms
+from survsel.solver.screening import Screen
+from survsel.solver.standardize import Design
 from tests import brute_force as bf
 
 seeds = st.integers(0, 10_000)
@@ -189,3 +191,16 @@ def test_a_coarse_path_on_which_many_genes_enter_and_leave_at_once_is_optimal():
     assert (is_active[:-1] & ~is_active[1:]).sum(axis=1).max() >= 6
     for fit in list(zip(path.lams, path.coef, path.intercept, strict=True))[-3:]:
         assert bf.optimality_residual("efron", penalty, X, y, *fit, None, (), True) < 1e-4
+
+
+@pytest.mark.parametrize(
+    ("n_genes", "n_active", "n_candidates"), [(8_000, 1_000, 8_000), (60_000, 3_000, 6_096)]
+)
+def test_a_large_model_stops_screening_only_if_all_the_genes_leave_room(n_genes, n_active, n_candidates):
+    X, y = bf.synthetic(0, n=20, p=n_genes)
+    family = ss.PenalizedCox()._family(y, None)
+    design = Design(X, family, None, np.arange(0), standardized=True)
+    residual = np.random.default_rng(0).normal(size=(1, family.samples.width))
+    screen = Screen(design, np.array([0]), residual, concave=False)
+    beta = 1.0 * (np.arange(n_genes + 1) < n_active)[None]
+    assert screen.candidates(np.array([0]), beta).shape == (1, n_candidates)
